@@ -1,0 +1,1 @@
+"""The `radiomicsvit` command: one file for each subcommand."""

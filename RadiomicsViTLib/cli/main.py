@@ -1,0 +1,49 @@
+"""Entry point. A subcommand's module has `add_arguments(parser)` and `run(arguments) -> exit status`."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from ..errors import RadiomicsViTError
+
+COMMANDS = {
+    "demo": "predict on a synthetic tumour",
+    "models": "list the bundled models, or describe one",
+    "extract": "compute radiomic features for one case or a cohort",
+    "predict": "give the probability for one case or a cohort",
+    "train": "train and cross-validate a vViT on a cohort",
+    "evaluate": "test a fixed model on another cohort",
+    "study": "run a whole radiomics study on a table or a cohort",
+    "manifest": "draft a manifest from a folder of scans",
+    "maps": "compute voxel-wise feature maps",
+}
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="radiomicsvit",
+        description="Slice-wise radiomics and a variable Vision Transformer. For research only; not a medical device.",
+        epilog="Exit status: 0 done; 1 some cases of a cohort failed; 2 bad input or usage.",
+    )
+    parser.add_argument("--version", action="version", version=f"radiomicsvit {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if words[:1] == [name]:  # only the chosen command pays for its imports
+            command = importlib.import_module(f"{__package__}.{name}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    arguments = parser.parse_args(words)
+    try:
+        return arguments.run(arguments)
+    except RadiomicsViTError as error:
+        print(f"radiomicsvit: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("radiomicsvit: interrupted.", file=sys.stderr)
+        return INTERRUPTED

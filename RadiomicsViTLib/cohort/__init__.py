@@ -1,0 +1,1 @@
+"""Manifests, outcomes and runs over many cases."""

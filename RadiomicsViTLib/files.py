@@ -1,0 +1,53 @@
+"""Writing output files safely."""
+
+import csv
+import math
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import RadiomicsViTError
+
+PathLike = str | os.PathLike[str]
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path with the same ending, which replaces `path` only if the block succeeds."""
+    target = Path(path)
+    scratch = target.with_name(f".{uuid.uuid4().hex[:12]}-{target.name}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise RadiomicsViTError(f"Cannot write {target}: {error.strerror or error}.") from error
+
+
+def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Raise if `output` is one of `inputs`, under any name."""
+    if os.path.exists(output):
+        for source in inputs:
+            if os.path.exists(source) and os.path.samefile(output, source):
+                raise RadiomicsViTError(f"The output {output} is also an input. Choose another name for the output.")
+
+
+def csv_cell(value: object) -> object:
+    """`value` as a CSV cell: empty if missing, and with an apostrophe where a spreadsheet would run the text."""
+    if isinstance(value, str):
+        return f"'{value}" if value.startswith(FORMULA_STARTS) else value
+    return "" if isinstance(value, float) and math.isnan(value) else value
+
+
+def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a UTF-8 table atomically, one row at a time."""
+    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(map(csv_cell, header))
+        writer.writerows(map(csv_cell, row) for row in rows)

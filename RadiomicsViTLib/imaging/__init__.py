@@ -1,0 +1,1 @@
+"""Images, their geometry, and the regions outlined on them."""

@@ -1,0 +1,112 @@
+"""Frozen dataclasses from the JSON and YAML that users and model files supply, checked against their annotations.
+
+pydantic would do this, but Slicer does not ship it. `dataclasses.asdict` is the way back.
+"""
+
+import dataclasses
+import difflib
+import functools
+import json
+import reprlib
+import types
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from .errors import RadiomicsViTError
+from .files import PathLike
+from .optional import require
+
+Record = TypeVar("Record")
+_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_MAX_SETTINGS_BYTES = 1 << 20
+_hints = functools.cache(get_type_hints)
+
+
+def read_settings_file(path: PathLike) -> dict[str, Any]:
+    """The named settings in a `.json` file, or in a YAML file under any other name."""
+    file = Path(path)
+    yaml = None if file.suffix.lower() == ".json" else require("yaml", "Reading a YAML file")
+    try:
+        if file.stat().st_size > _MAX_SETTINGS_BYTES:
+            raise RadiomicsViTError(f"{file} is over 1 MiB, so it is not a settings file.")
+        content = (yaml.safe_load if yaml else json.loads)(file.read_bytes())
+    except (OSError, ValueError, RecursionError, *([yaml.YAMLError] if yaml else [])) as error:
+        raise RadiomicsViTError(f"Cannot read the settings in {file}: {error}") from error
+    if not isinstance(content, dict):
+        raise RadiomicsViTError(f"{file} holds no settings. Expected lines of `name: value`.")
+    return content
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> RadiomicsViTError:
+    """The error for a `name` that is not among `known`, with the nearest one as a hint."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(str(name)[:200], choices, n=1)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+    return RadiomicsViTError(f"Unknown {kind} {reprlib.repr(name)}. {hint}")
+
+
+def from_mapping(cls: type[Record], mapping: object, where: str) -> Record:
+    """Build the dataclass `cls` from plain data. `where` names the source in errors, such as "recipe".
+
+    Raises:
+        RadiomicsViTError: for an unknown or missing name, or a value of the wrong type.
+    """
+    if not isinstance(mapping, Mapping):
+        raise _mismatch(where, "a set of named values", mapping)
+    fields = {field.name: field for field in dataclasses.fields(cls) if field.init}  # type: ignore[arg-type]
+    for name in mapping:
+        if name not in fields:
+            raise unknown_name(f"{where} setting", name, fields)
+    for name, field in fields.items():
+        if name not in mapping and field.default is field.default_factory is dataclasses.MISSING:
+            raise RadiomicsViTError(f"{where} lacks {name!r}.")
+    hints = _hints(cls)  # type: ignore[arg-type]
+    return cls(**{name: checked(hints[name], value, f"{where}.{name}") for name, value in mapping.items()})
+
+
+def checked(hint: Any, value: Any, where: str) -> Any:
+    """`value` as the annotated type `hint`: lists become tuples, and mappings become dataclasses."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if hint is Any:
+        return value
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        return value if isinstance(value, hint) else from_mapping(hint, value, where)
+    if origin in (Union, types.UnionType):
+        return _checked_union(arguments, value, where)
+    if origin is Literal:
+        if value not in arguments:
+            raise _mismatch(where, f"one of {', '.join(map(str, arguments))}", value)
+        return value
+    if origin is tuple:
+        if not isinstance(value, list | tuple):
+            raise _mismatch(where, "a list", value)
+        items = arguments[:1] * len(value) if arguments[-1] is Ellipsis else arguments
+        if len(items) != len(value):
+            raise _mismatch(where, f"a list of {len(items)} values", value)
+        return tuple(checked(item, entry, where) for item, entry in zip(items, value, strict=True))
+    if origin in (dict, Mapping):
+        if not isinstance(value, Mapping):
+            raise _mismatch(where, "a set of named values", value)
+        return {checked(arguments[0], k, where): checked(arguments[1], v, f"{where}.{k}") for k, v in value.items()}
+    if hint is float and type(value) is int and abs(value) < 1e300:
+        return float(value)
+    if not isinstance(value, hint) or (isinstance(value, bool) and hint is not bool):
+        raise _mismatch(where, _WORDS.get(hint, hint.__name__), value)
+    return value
+
+
+def _checked_union(options: tuple[Any, ...], value: Any, where: str) -> Any:
+    if value is None and types.NoneType in options:
+        return None
+    *others, last = (option for option in options if option is not types.NoneType)
+    for option in others:
+        try:
+            return checked(option, value, where)
+        except RadiomicsViTError:
+            continue
+    return checked(last, value, where)
+
+
+def _mismatch(where: str, expected: str, value: object) -> RadiomicsViTError:
+    return RadiomicsViTError(f"{where} must be {expected}, but is {reprlib.repr(value)}.")

@@ -1,0 +1,1 @@
+"""Validation of models, by patient."""

@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("RADIOMICSVIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real patient data, which is not part of the repository."""
+    if not DATA.is_dir():
+        (pytest.fail if os.environ.get("RADIOMICSVIT_REQUIRE_DATA") else pytest.skip)(f"no data in {DATA}")
+    return DATA
