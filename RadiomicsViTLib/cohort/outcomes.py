@@ -1,0 +1,203 @@
+"""What is to be predicted: one of two classes, or being alive at a horizon."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats
+from ..errors import RadiomicsViTError
+from ..stats.survival import censoring_weights, status_at
+from .numbers import numbers
+from .tables import is_missing, list_cells, require_column, source_of, texts
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_YES = frozenset({"1", "yes", "y", "true", "t", "positive", "pos", "present", "+"})
+_NO = frozenset({"0", "no", "n", "false", "f", "negative", "neg", "absent"})
+_POSITIVE, _NEGATIVE = _YES | {"malignant", "m"}, _NO | {"benign", "b", "-1"}
+_DIED = _YES | {"dead", "died", "death", "deceased", "event", "1:deceased"}
+_CENSORED = _NO | {"alive", "living", "censored", "0:living"}
+_NOT_A_PAIR = {"m", "f"}  # sexes, and not malignant against false
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomeSpec:
+    """Either `column`, with its `positive` value, or `time` in days and `event` with a `horizon`."""
+
+    column: str | None = None
+    positive: str | None = None
+    time: str | None = None
+    event: str | None = None
+    horizon: float = 365.0
+
+    def __post_init__(self) -> None:
+        by_class = self.column is not None and self.time is None and self.event is None
+        by_time = self.column is None and self.positive is None and None not in (self.time, self.event)
+        if not (by_class or by_time):
+            raise RadiomicsViTError(
+                "Name the outcome in one of two ways: --outcome COLUMN [--positive VALUE], "
+                "or --time COLUMN --event COLUMN [--horizon DAYS]."
+            )
+        if not 0 < self.horizon < math.inf:
+            raise RadiomicsViTError(f"The horizon must be a positive number of days, but is {self.horizon}.")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that hold the outcome."""
+        return tuple(name for name in (self.column, self.time, self.event) if name is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcomes:
+    """The outcome of each row. All arrays have shape (rows,).
+
+    `labels` is 1, 0, or NaN where it is not known. With a `horizon`, 1 is alive then, and `events` is 1 for a death.
+    """
+
+    patients: Array
+    labels: Floats
+    positive: str
+    negative: str
+    times: Floats | None = None
+    events: Floats | None = None
+    horizon: float | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def known(self) -> Bools:
+        """The rows that have a label."""
+        return ~np.isnan(self.labels)
+
+    @property
+    def followed(self) -> Bools:
+        """The rows that have a label or a follow-up time, which is enough for survival curves."""
+        return self.known if self.times is None else ~np.isnan(self.times)
+
+    @property
+    def weights(self) -> Floats:
+        """0 without a label. Else 1, or the inverse probability of being uncensored, estimated on these patients."""
+        if self.times is None or self.events is None or self.horizon is None:
+            return self.known.astype(float)
+        _, patient, rows = np.unique(self.patients, return_inverse=True, return_counts=True)
+        return censoring_weights(self.times, self.events, self.horizon, 1 / rows[patient])
+
+    @property
+    def description(self) -> str:
+        """Words that complete "the probability of"."""
+        if self.horizon is not None:
+            return f"being {self.positive}"
+        return "malignancy" if self.positive.casefold() == "malignant" else self.positive
+
+    def take(self, rows: Array | Sequence[int]) -> Outcomes:
+        """These rows alone, given as positions or as a mask."""
+        index = np.asarray(rows)
+        arrays = {name: getattr(self, name) for name in ("patients", "labels", "times", "events")}
+        return replace(self, **{name: array[index] for name, array in arrays.items() if array is not None})
+
+    def patients_by_class(self) -> tuple[int, int]:
+        """How many patients have a negative row, and how many a positive one."""
+        return len(set(self.patients[self.labels == 0])), len(set(self.patients[self.labels == 1]))
+
+    def require_both_classes(self, least: int, purpose: str) -> None:
+        """Raise unless each class has `least` patients, which `purpose` (such as "A study") needs."""
+        negatives, positives = self.patients_by_class()
+        if min(negatives, positives) < least:
+            advice = "Add patients, or check the outcome" + ("." if self.horizon is None else " and the horizon.")
+            raise RadiomicsViTError(
+                f"{purpose} needs at least {least} patient{'s' * (least > 1)} in each class, but found {positives} "
+                f"with {self.positive!r} and {negatives} with {self.negative!r}. {advice}"
+            )
+
+
+def read_outcomes(table: DataFrame, spec: OutcomeSpec, patients: Sequence[str] | Array) -> Outcomes:
+    """The outcome of each row of `table`, whose patient ids are `patients`.
+
+    Raises:
+        RadiomicsViTError: for a missing column, a cell that is not understood, or an unclear positive class.
+    """
+    ids = np.asarray(patients, dtype=str)
+    if spec.column is not None:
+        return _classes(table, require_column(table, spec.column, "the outcome"), spec.positive, ids)
+    time = require_column(table, str(spec.time), "the follow-up time")
+    times, events = numbers(table, time), _events(table, require_column(table, str(spec.event), "the event"))
+    if (times < 0).any():
+        negative = list_cells(table, time, np.flatnonzero(times < 0))
+        raise RadiomicsViTError(f"Times in column {time!r} cannot be negative, but {negative}. Correct those cells.")
+    events[np.isnan(events) & (times > spec.horizon)] = 0  # alive at the horizon, whatever came after
+    times[np.isnan(events)] = np.nan
+    return Outcomes(
+        patients=ids,
+        labels=status_at(times, events, spec.horizon),
+        positive=f"alive at {spec.horizon:g} days",
+        negative=f"dead by {spec.horizon:g} days",
+        times=times,
+        events=events,
+        horizon=spec.horizon,
+    )
+
+
+def _word(cell: str) -> str:
+    """One spelling for "Benign" and "benign", and for "1" and "1.0"."""
+    return re.sub(r"(?<=\d)[.,]0+$", "", " ".join(cell.casefold().split()))
+
+
+def _classes(table: DataFrame, column: str, positive: str | None, patients: Array) -> Outcomes:
+    cells = texts(table, column)
+    words = [_word(cell) for cell in cells]
+    spelling = {word: cell for word, cell in sorted(set(zip(words, cells, strict=True))) if not is_missing(word)}
+    if "+" in spelling and "-" in words:  # here a dash is a result, and not a blank
+        spelling["-"] = "-"
+    found = f"Column {column!r} of {source_of(table)} holds {', '.join(map(repr, list(spelling.values())[:8]))}"
+    found += " and more" * (len(spelling) > 8)
+    if len(spelling) < 2:
+        raise RadiomicsViTError(
+            f"{found if spelling else f'Column {column!r} is empty'}. An outcome needs two classes."
+        )
+    yes, no = _POSITIVE & spelling.keys(), (_NEGATIVE | {"-"}) & spelling.keys()
+    understood = bool(yes and no) and yes | no == spelling.keys() and not spelling.keys() >= _NOT_A_PAIR
+    if positive is None and not understood:
+        remedy = "Say which is the positive class with --positive VALUE."
+        if len(spelling) > 2:
+            rare = min(spelling, key=words.count) if len(spelling) <= 8 else next(iter(spelling))
+            remedy = f"Expected two classes, but {list_cells(table, column, [words.index(rare)])}. Correct the column."
+        raise RadiomicsViTError(f"{found}. {remedy}")
+    if positive is not None:
+        chosen = _word(str(positive))
+        if understood and (chosen in yes or chosen in no):
+            yes, no = (yes, no) if chosen in yes else (no, yes)
+        elif chosen not in spelling:
+            raise RadiomicsViTError(f"{found}, but the positive class was given as {positive!r}. Choose one of them.")
+        elif len(spelling) > 2:  # taking all the rest as negative would count typing errors as negatives
+            raise RadiomicsViTError(f"{found}. Expected two classes: merge the others, or leave their cells empty.")
+        else:
+            yes, no = {chosen}, spelling.keys() - {chosen}
+    labels = np.array([1.0 if word in yes else 0.0 if word in no else np.nan for word in words])
+    positive_name, negative_name = (_class_name(column, max(sorted(side), key=len), spelling) for side in (yes, no))
+    return Outcomes(patients=patients, labels=labels, positive=positive_name, negative=negative_name)
+
+
+def _class_name(column: str, word: str, spelling: dict[str, str]) -> str:
+    """ "malignant" speaks for itself; "1" and "yes" need their column."""
+    if len(word) > 2 and word not in _YES | _NO:
+        return spelling[word]
+    return f"{column} = {word if word[-1].isdigit() else spelling[word]}"
+
+
+def _events(table: DataFrame, column: str) -> Floats:
+    words = [_word(cell) for cell in texts(table, column)]
+    bad = [row for row, word in enumerate(words) if not (word in _DIED or word in _CENSORED or is_missing(word))]
+    if bad:
+        raise RadiomicsViTError(
+            f"Column {column!r} must hold 1 or 'dead' for a death and 0 or 'alive' for the end of follow-up, "
+            f"but {list_cells(table, column, bad)}. Recode the column."
+        )
+    return np.array([1.0 if word in _DIED else 0.0 if word in _CENSORED else np.nan for word in words])

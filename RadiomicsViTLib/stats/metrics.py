@@ -1,0 +1,109 @@
+"""Figures of merit for two classes.
+
+`labels` (1 or 0) and `scores` have shape (rows,). `weights` has shape (..., rows) and the result has shape (...), so
+that one call serves a whole batch of bootstrap samples. A figure with an empty denominator is NaN.
+"""
+
+import numpy as np
+
+from ..arrays import Array, Floats
+
+
+def ratio(numerator: Array | float, denominator: Array | float) -> Floats:
+    """The quotient, or NaN where the denominator is 0."""
+    return np.divide(numerator, np.where(np.equal(denominator, 0), np.nan, denominator))
+
+
+def row_weights(labels: Array, weights: Floats | None) -> Floats:
+    """`weights`, or 1 for each row."""
+    return np.ones(len(labels)) if weights is None else np.asarray(weights, dtype=float)
+
+
+def balanced_weights(labels: Array, weights: Floats) -> Floats:
+    """`weights` with the same total, of which each class has half."""
+    share = np.average(labels == 1, weights=weights)
+    return weights / (2 * np.where(labels == 1, share, 1 - share))
+
+
+def class_totals(labels: Array, scores: Array, weights: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+    """The distinct scores in ascending order, and the weight of the positives and of the negatives at each."""
+    order = np.argsort(scores, kind="stable")
+    levels, starts = np.unique(np.asarray(scores)[order], return_index=True)
+    ordered, classes = row_weights(labels, weights)[..., order], np.asarray(labels)[order]
+    positives, negatives = (np.add.reduceat(ordered * (classes == side), starts, axis=-1) for side in (1, 0))
+    return levels, positives, negatives
+
+
+def auc(labels: Array, scores: Array, weights: Floats | None = None) -> Floats:
+    """The chance that a positive scores above a negative; a tie counts half."""
+    _, positives, negatives = class_totals(labels, scores, weights)
+    beaten = np.cumsum(negatives, axis=-1) - negatives / 2
+    return ratio((positives * beaten).sum(axis=-1), positives.sum(axis=-1) * negatives.sum(axis=-1))
+
+
+def confusion_rates(hits: Array, false_alarms: Array, positives: Array, negatives: Array) -> dict[str, Floats]:
+    """The usual five rates, from the weight called positive in each class and the weight of each class."""
+    misses, rejections = positives - hits, negatives - false_alarms
+    return {
+        "sensitivity": ratio(hits, positives),
+        "specificity": ratio(rejections, negatives),
+        "ppv": ratio(hits, hits + false_alarms),
+        "npv": ratio(rejections, np.round(rejections + misses, 9)),  # a difference of sums is not exactly 0
+        "accuracy": ratio(hits + rejections, positives + negatives),
+    }
+
+
+def rates(labels: Array, calls: Array, weights: Floats | None = None) -> dict[str, Floats]:
+    """Sensitivity, specificity, PPV, NPV and accuracy of `calls`, which are true where a row is called positive."""
+    weights, positive, negative = row_weights(labels, weights), np.equal(labels, 1), np.equal(labels, 0)
+    return confusion_rates(
+        weights @ (positive & calls), weights @ (negative & calls), weights @ positive, weights @ negative
+    )
+
+
+def rates_by_threshold(
+    labels: Array, scores: Array, thresholds: Floats, weights: Floats | None = None
+) -> dict[str, Floats]:
+    """`rates` of `scores >= threshold`, each of shape (..., thresholds)."""
+    levels, positives, negatives = class_totals(labels, scores, weights)
+    hits, false_alarms = _at_or_above(positives), _at_or_above(negatives)
+    first = np.searchsorted(levels, thresholds)
+    return confusion_rates(hits[..., first], false_alarms[..., first], hits[..., :1], false_alarms[..., :1])
+
+
+def roc_curve(labels: Array, scores: Array, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """The false and true positive rates, from (0, 0) to (1, 1), each of shape (..., distinct scores + 1)."""
+    _, positives, negatives = class_totals(labels, scores, weights)
+    false_alarms, hits = _at_or_above(negatives)[..., ::-1], _at_or_above(positives)[..., ::-1]
+    return ratio(false_alarms, false_alarms[..., -1:]), ratio(hits, hits[..., -1:])
+
+
+def youden_threshold(labels: Array, scores: Array, weights: Floats | None = None) -> float:
+    """The threshold for `scores >= threshold` with the largest sensitivity + specificity, midway between two scores."""
+    levels, positives, negatives = class_totals(labels, scores, weights)
+    if len(levels) == 1:
+        return float(levels[0])
+    youden = np.cumsum(negatives / negatives.sum() - positives / positives.sum())[:-1]
+    best = np.flatnonzero(youden >= youden.max() - 1e-12)
+    middle = best[len(best) // 2]
+    return float((levels[middle] + levels[middle + 1]) / 2)
+
+
+def brier(labels: Array, probabilities: Floats, weights: Floats | None = None) -> Floats:
+    """The mean squared error of the probabilities."""
+    weights = row_weights(labels, weights)
+    return ratio(weights @ np.square(probabilities - labels), weights.sum(axis=-1))
+
+
+def net_benefit(labels: Array, probabilities: Floats, thresholds: Floats, weights: Floats | None = None) -> Floats:
+    """The decision curve: true positives per case, less false positives weighted by the threshold's odds."""
+    at = rates_by_threshold(labels, probabilities, thresholds, weights)
+    prevalence = np.average(labels, weights=weights)
+    odds = thresholds / (1 - thresholds)
+    return prevalence * at["sensitivity"] - (1 - prevalence) * (1 - at["specificity"]) * odds
+
+
+def _at_or_above(totals: Floats) -> Floats:
+    """For each level the total from there up, then a 0 for a threshold above all."""
+    padded = np.concatenate([totals, np.zeros_like(totals[..., :1])], axis=-1)
+    return np.cumsum(padded[..., ::-1], axis=-1)[..., ::-1]
