@@ -1,0 +1,175 @@
+"""The segments in a mask: a labelmap, a picture, a Slicer segmentation, a DICOM SEG or an RTSTRUCT."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import RadiomicsViTError
+from .geometry import Geometry, bounding_box
+from .image import Image
+from .itk_files import ending, itk_reader, unreadable
+from .reading import Source, Spacing, is_dicom, open_scan
+from .scan import Scan
+from .segments import Segment, with_distinct_names
+
+_FEW_VALUES = 16  # what people draw; an atlas has more labels, and an image has more grey values
+_MAX_LABELS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """What a mask offers. `geometry` is its whole stored grid, or None if it has no grid, as an RTSTRUCT."""
+
+    name: str
+    segments: list[Segment]
+    geometry: Geometry | None = None
+    notes: tuple[str, ...] = ()
+
+
+def read_mask(source: Source, image: Scan, *, spacing: Spacing = None) -> Mask:
+    """The segments of `source`, which outlines regions of `image`.
+
+    Raises:
+        RadiomicsViTError: if it cannot be read, or is an image rather than a mask.
+    """
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    try:
+        dicom = path is not None and os.path.exists(path) and is_dicom(path)
+    except OSError as error:
+        raise unreadable(Path(source), error.strerror or error) from error
+    if path and dicom:
+        from .dicom_masks import read_dicom_segments
+
+        if (found := read_dicom_segments(path, image)) is not None:
+            return Mask(str(path), with_distinct_names(found))
+    scan = open_scan(source, spacing=spacing, as_mask=True)
+    if fields := _segment_fields(source, path):
+        return Mask(scan.name, with_distinct_names(_slicer_segments(scan, fields)), scan.geometry)
+    if len(scan.frames) > 1:
+        _refuse_if_swapped(scan, _occupied(scan, 0), image)
+        layers = [(f"channel {t}", t, _occupied(scan, t)) for t in range(len(scan.frames))]
+        segments = [Segment(name, t, partial(_outline, layer, None)) for name, t, layer in layers if layer]
+        return Mask(scan.name, segments, scan.geometry)
+    return _labelmap(scan, image, lossy=path is not None and ending(path) in (".jpg", ".jpeg"))
+
+
+def _labelmap(scan: Scan, image: Scan, *, lossy: bool) -> Mask:
+    labels = _occupied(scan, 0)
+    values = _values(labels.array) if labels else np.empty(0)
+    if labels is None or not values.size:
+        return Mask(scan.name, [], scan.geometry)
+    if len(values) > 1:
+        _refuse_if_swapped(scan, labels, image)
+        if scan.geometry.is_2d and (lossy or len(values) > _FEW_VALUES) and _has_soft_edges(labels.array):
+            inside = replace(labels, array=labels.array > values[-1] / 2)
+            note = f"The mask has soft edges or JPEG noise. The region is where it is over {values[-1] / 2:g}."
+            segment = Segment("1", 1, partial(_outline, inside, None), named=False)
+            return Mask(scan.name, [segment], scan.geometry, (note,))
+        many = len(values) > _FEW_VALUES
+        if len(values) > _MAX_LABELS or (many and ((values % 1).any() or _is_speckled(labels.array))):
+            raise RadiomicsViTError(
+                f"{scan.name} has {len(values)} different values, from {values[0]:g} to {values[-1]:g}, so it looks "
+                "like an image or a probability map. Expected a mask with one value for each region: threshold it."
+            )
+    crops = [labels] * len(values)
+    if len(values) > _FEW_VALUES:  # one pass finds all the boxes, where a search for each label would take many
+        from scipy.ndimage import find_objects
+
+        numbers = np.stack([(np.searchsorted(values, z).astype(np.uint16) + 1) * (z != 0) for z in labels.array])
+        crops = [labels.crop(box) for box in find_objects(numbers, len(values))]
+    segments = [
+        Segment(_label_name(value), float(value), partial(_outline, crop, value), named=False)
+        for value, crop in zip(values, crops, strict=True)
+    ]
+    return Mask(scan.name, segments, scan.geometry)
+
+
+def _segment_fields(source: Source, path: Path | None) -> dict[str, str]:
+    """The header fields in which Slicer describes each segment of a .seg.nrrd file."""
+
+    def fields(header: Any) -> dict[str, str]:
+        return {key: header.GetMetaData(key) for key in header.GetMetaDataKeys() if key.startswith("Segment")}
+
+    found = fields(source) if hasattr(source, "GetMetaDataKeys") else {}
+    if path and ending(path) in (".nrrd", ".nhdr"):
+        with itk_reader(path) as reader:
+            found = fields(reader)
+    return found if "Segment0_ID" in found else {}
+
+
+def _slicer_segments(scan: Scan, fields: dict[str, str]) -> list[Segment]:
+    layers = [_occupied(scan, layer) for layer in range(len(scan.frames))]
+    segments: list[Segment] = []
+    while (prefix := f"Segment{len(segments)}_") + "ID" in fields:
+        try:
+            # Files from before Slicer 4.11 have one binary layer for each segment, and state neither field.
+            layer = layers[int(fields.get(prefix + "Layer", len(segments)))]
+            value = int(fields[prefix + "LabelValue"]) if prefix + "LabelValue" in fields else None
+        except (IndexError, ValueError) as error:
+            raise unreadable(Path(scan.name), f"segment {len(segments)} has no valid layer and value") from error
+        identifier = fields[prefix + "ID"]
+        name = fields.get(prefix + "Name", identifier).encode(errors="replace").decode()
+        number = len(segments) + 1 if value is None else value
+        segments.append(Segment(name, number, partial(_outline, layer, value), identifier=identifier))
+    return segments
+
+
+def _occupied(scan: Scan, frame: int) -> Image | None:
+    if (found := scan.occupied(frame)) is None:
+        return None
+    box, array = found
+    return Image(np.where(np.isfinite(array), array, 0) if array.dtype.kind == "f" else array, scan.geometry.crop(box))
+
+
+def _outline(labels: Image | None, value: Any) -> Image | None:
+    """Where `labels` has `value`, or any value if that is None, cropped."""
+    if labels is None:
+        return None
+    inside = labels.array != 0 if value is None else labels.array == value
+    box = bounding_box(inside)
+    return Image(inside[box], labels.geometry.crop(box)) if box else None
+
+
+def _values(array: Array) -> Array:
+    """The distinct non-zero values, ascending. Only voxels that differ from their neighbour need sorting."""
+    flat = array.ravel()
+    values = np.sort(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0]))
+    values = values[np.append(True, values[1:] != values[:-1])]
+    return values[values != 0]
+
+
+def _label_name(value: Any) -> str:
+    return str(int(value)) if float(value).is_integer() else f"{value:.6g}"
+
+
+def _is_speckled(array: Array) -> bool:
+    """Whether most neighbouring non-zero voxels differ, as in an image. In a mask most are equal."""
+    left, right = array[..., :-1], array[..., 1:]
+    both = (left != 0) & (right != 0)
+    return bool(2 * np.count_nonzero(both & (left != right)) > np.count_nonzero(both))
+
+
+def _has_soft_edges(array: Array) -> bool:
+    """Whether most of the brightness of a picture is near its maximum, as in a blurred binary mask."""
+    top = float(array.max())
+    return bool(np.count_nonzero(array > 0.9 * top) > 0.5 * np.count_nonzero(array > 0.1 * top))
+
+
+def _refuse_if_swapped(mask: Scan, labels: Image | None, image: Scan) -> None:
+    count = len(_values(labels.array)) if labels else 0
+    if labels is None or count <= 4 or (count <= _FEW_VALUES and not _is_speckled(labels.array)):
+        return
+    grey = image.read(frame=0).array
+    middle = grey[len(grey) // 2]
+    if len(_values(middle)) > _FEW_VALUES or grey.all():  # one slice usually settles it
+        return
+    if (grey_count := len(_values(grey))) < min(count, _FEW_VALUES):
+        raise RadiomicsViTError(
+            f"The image and the mask seem to be swapped: the mask has {count} different non-zero values, and the image "
+            f"only {grey_count}. Give the image first and the mask second."
+        )

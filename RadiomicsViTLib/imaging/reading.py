@@ -1,0 +1,170 @@
+"""Images from files, DICOM folders, SimpleITK images and arrays, and back to files."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import RadiomicsViTError
+from ..files import PathLike, atomic_path
+from .geometry import Geometry
+from .image import Image, sitk_array, sitk_geometry
+from .itk_files import companions, ending, itk_can_open, itk_reader, plain_folder, unreadable
+from .pictures import PICTURE_ENDINGS, grey_values, label_values, refuse_truncated
+from .scan import Frame, Scan
+from .streams import NIFTI_ENDINGS, open_nifti, open_nrrd
+
+Source = Any  # a path, a DICOM folder, a SimpleITK image, an array or an Image
+Spacing = float | Sequence[float] | None
+VOLUME_ENDINGS = (*NIFTI_ENDINGS, ".nrrd", ".nhdr", ".mha", ".mhd")
+_WRITABLE = (".nrrd", ".nii", ".nii.gz", ".mha")
+
+
+def read_image(source: Source, *, spacing: Spacing = None, frame: Frame = None) -> Image:
+    """Read a whole image.
+
+    Args:
+        source: a path, a DICOM folder, a SimpleITK image, an `Image`, or an array in (y, x), (z, y, x) or
+            (t, z, y, x) order.
+        spacing: (x, y[, z]) in mm, or one number for square pixels. It replaces what the source states.
+        frame: of a 4D series, counted from 0; or a subtraction, such as "2-0".
+
+    Raises:
+        RadiomicsViTError: if the source is missing, damaged, too large, or a 4D series with no frame chosen.
+    """
+    return with_spacing(open_scan(source, spacing=spacing, frame=frame).read(frame=frame), spacing)
+
+
+def open_scan(source: Source, *, spacing: Spacing = None, frame: Frame = None, as_mask: bool = False) -> Scan:
+    """Open `source`. `spacing` and `frame` only help to tell colour channels from slices and frames."""
+    name = "The mask" if as_mask else "The image"
+    if isinstance(source, Image):
+        return Scan.of_frames(name, source.array[None], source.geometry, source.notes)
+    if isinstance(source, str | os.PathLike):
+        try:
+            return _open_file(Path(source), frame, as_mask)
+        except OSError as error:
+            raise unreadable(Path(source), error.strerror or error) from error
+    if hasattr(source, "GetPixelID"):
+        return _of_sitk(name, source, frame, as_mask)
+    return _of_array(name, source, spacing, as_mask)
+
+
+def with_spacing(image: Image, spacing: Spacing) -> Image:
+    """`image` with the spacing that the user gave, or with a note if it has none."""
+    geometry = image.geometry
+    if spacing is None:
+        note = "The pixel size is unknown, so lengths, areas and volumes are in pixels."
+        return image if geometry.spacing_known or note in image.notes else replace(image, notes=(*image.notes, note))
+    try:
+        steps = tuple(np.asarray(spacing, dtype=np.float64).ravel().tolist())
+    except (TypeError, ValueError):
+        steps = ()
+    steps = steps * 2 if len(steps) == 1 else steps
+    if len(steps) != 3 and not (len(steps) == 2 and (geometry.shape[0] == 1 or geometry.spacing_known)):
+        wanted = "(x, y)" if geometry.shape[0] == 1 else "(x, y, z)"
+        raise RadiomicsViTError(f"The spacing is {spacing!r}, but {geometry.size_text} voxels need {wanted} in mm.")
+    changed = replace(geometry, spacing=(*steps, geometry.spacing[2])[:3], spacing_known=True)
+    notes = image.notes
+    if geometry.spacing_known and not np.allclose(changed.spacing, geometry.spacing, rtol=1e-3):
+        given, own = (" x ".join(f"{step:g}" for step in grid.spacing) for grid in (changed, geometry))
+        notes += (f"The given spacing of {given} mm replaced the image's own {own} mm.",)
+    return Image(image.array, changed, notes)
+
+
+def is_dicom(path: Path) -> bool:
+    """Whether `path` is a folder or a file to be read as DICOM, which often has no ending."""
+    if path.is_dir() or ending(path) in (".dcm", ".dicom", ".ima"):
+        return True
+    if ending(path) in VOLUME_ENDINGS + PICTURE_ENDINGS:
+        return False
+    with path.open("rb") as stream:
+        return stream.read(132)[128:] == b"DICM"
+
+
+def source_files(path: Path) -> list[Path]:
+    """Every file whose content decides what reading `path` gives."""
+    if path.is_dir():
+        return sorted(file for file in path.rglob("*") if file.is_file() and not file.name.startswith("."))
+    return [path, *companions(path)]
+
+
+def write_image(image: Image, path: PathLike) -> None:
+    """Write `image` atomically and compressed, as NRRD, NIfTI or MHA according to the ending of `path`."""
+    import SimpleITK as sitk
+
+    kind = ending(Path(path))
+    if kind not in _WRITABLE:
+        raise RadiomicsViTError(f"Cannot write {path}: its name must end in one of {', '.join(_WRITABLE)}.")
+    with atomic_path(path) as scratch:
+        try:
+            if itk_can_open(scratch, kind):
+                sitk.WriteImage(image.to_sitk(), str(scratch), useCompression=True)
+            else:
+                with plain_folder() as folder:
+                    sitk.WriteImage(image.to_sitk(), str(folder / f"image{kind}"), useCompression=True)
+                    shutil.copyfile(folder / f"image{kind}", scratch)
+        except RuntimeError as error:
+            raise OSError(str(error).strip().splitlines()[-1]) from error
+
+
+def _open_file(path: Path, frame: Frame, as_mask: bool) -> Scan:
+    if "\0" in str(path) or not path.exists():
+        raise RadiomicsViTError(f"There is no file or folder {path}. Check the path.")
+    if is_dicom(path):
+        from .dicom_series import open_series
+
+        return open_series(path, as_mask=as_mask)
+    kind = ending(path)
+    if kind in NIFTI_ENDINGS and (scan := open_nifti(path)):
+        return scan
+    refuse_truncated(path)
+    with itk_reader(path) as reader:
+        sitk_geometry(reader)  # refuses a huge image before anything is allocated
+        if kind == ".nrrd" and (scan := open_nrrd(path, reader)):
+            return scan
+        scan = _of_sitk(str(path), reader.Execute(), None if kind in PICTURE_ENDINGS else frame, as_mask)
+    if kind in PICTURE_ENDINGS:  # a picture's dots per inch are meant for printing, and say nothing of the patient
+        return replace(scan, geometry=Geometry(scan.geometry.shape, spacing_known=False, placed=False))
+    return scan
+
+
+def _of_sitk(name: str, image: Any, frame: Frame, as_mask: bool) -> Scan:
+    geometry, channels = sitk_geometry(image), image.GetNumberOfComponentsPerPixel()
+    if image.GetDimension() == 2 and geometry == Geometry(geometry.shape):  # SimpleITK's defaults, not a measurement
+        geometry = replace(geometry, spacing_known=False, placed=False)
+    array = sitk_array(image).reshape(-1, *geometry.shape, channels)
+    layered = image.HasMetaDataKey("Segment0_ID")
+    if channels in (3, 4) and frame is None and not layered and (array.dtype == np.uint8 or geometry.is_2d):
+        return _of_colour(name, array, geometry, as_mask)
+    return Scan.of_frames(name, np.moveaxis(array, -1, 0).reshape(-1, *geometry.shape), geometry)
+
+
+def _of_array(name: str, source: object, spacing: Spacing, as_mask: bool) -> Scan:
+    try:
+        array = np.asarray(source)
+    except (TypeError, ValueError):
+        array = np.empty(())
+    if not 2 <= array.ndim <= 4:
+        found = f"an array of shape {array.shape}" if array.ndim else f"of type {type(source).__name__}"
+        raise RadiomicsViTError(
+            f"{name} is {found}. Expected a path, a SimpleITK image, or a (z, y, x) or (y, x) array."
+        )
+    if not array.dtype.isnative or array.dtype == np.float16 or array.dtype == np.longdouble:
+        array = array.astype(np.float64)
+    flat_spacing = isinstance(spacing, Sequence | np.ndarray) and len(spacing) == 2
+    if array.ndim == 3 and array.shape[2] in (3, 4) and len(array) > 1 and flat_spacing:
+        geometry = Geometry((1, *array.shape[:2]), spacing_known=False, placed=False)
+        return _of_colour(name, array[None, None], geometry, as_mask)
+    frames = array[(None,) * (4 - array.ndim)]
+    return Scan.of_frames(name, frames, Geometry(frames.shape[1:], spacing_known=False, placed=False))
+
+
+def _of_colour(name: str, colour: Array, geometry: Geometry, as_mask: bool) -> Scan:
+    frames, notes = (label_values(colour), ()) if as_mask else grey_values(colour)
+    return Scan.of_frames(name, frames, geometry, notes)

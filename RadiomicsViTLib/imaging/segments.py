@@ -1,0 +1,83 @@
+"""The labelled regions of a mask, and choosing among them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ..errors import RadiomicsViTError
+from .image import Image
+from .scan import listing
+
+Label = int | float | str | Sequence[int | float | str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """One region that a mask offers.
+
+    Attributes:
+        name: as its author called it, or its value in a plain labelmap.
+        value: its label value or number.
+        outline: gives a boolean image of it, on any grid, or None if it is empty. Only chosen segments pay for this.
+        named: false in a plain labelmap.
+        identifier: Slicer's segment id.
+    """
+
+    name: str
+    value: float
+    outline: Callable[[], Image | None]
+    named: bool = True
+    identifier: str = ""
+
+
+def with_distinct_names(segments: list[Segment]) -> list[Segment]:
+    """`segments`, with those that share a name numbered, so that each can be chosen and told apart in a table."""
+    totals, seen, distinct = Counter(segment.name for segment in segments), Counter[str](), []
+    for segment in segments:
+        seen[segment.name] += 1
+        shared = totals[segment.name] > 1
+        distinct.append(replace(segment, name=f"{segment.name} ({seen[segment.name]})") if shared else segment)
+    return distinct
+
+
+def choose_segments(segments: list[Segment], label: Label, source: str) -> list[Segment]:
+    """The segments that `label` names: values, names or "all", as a list or with commas or plus signs between."""
+    chosen = []
+    for wanted in [label] if isinstance(label, str) or not hasattr(label, "__iter__") else label:
+        text = str(wanted).strip()
+        parts = [text] if _matches(segments, text) else [part.strip() for part in re.split("[,+]", text)]
+        for part in parts:
+            found = _matches(segments, part)
+            if not found and part.lower() == "all":
+                found = segments
+            elif len(found) != 1:
+                problem = "several segments that match" if found else "no label"
+                raise RadiomicsViTError(
+                    f"{source} has {problem} {part!r}. It has {describe(segments)}. Choose among them with --label."
+                )
+            chosen += found
+    if not chosen:
+        raise RadiomicsViTError(f"The list of labels is empty. {source} has {describe(segments)}.")
+    return [segment for segment in segments if segment in chosen]
+
+
+def describe(segments: Sequence[Segment]) -> str:
+    return listing([f"{s.name!r} (value {s.value:g})" if s.named else s.name for s in segments])
+
+
+def _matches(segments: list[Segment], text: str) -> list[Segment]:
+    """The segments that match `text` in the most exact way that any does."""
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    rules: list[Callable[[Segment], bool]] = [
+        lambda segment: text == segment.name,
+        lambda segment: text.casefold() == segment.name.strip().casefold(),
+        lambda segment: bool(text) and text == segment.identifier,
+        lambda segment: number == segment.value,
+        lambda segment: not float(segment.value).is_integer() and math.isclose(number, segment.value, rel_tol=0.01),
+    ]
+    return next((found for rule in rules if (found := list(filter(rule, segments)))), [])

@@ -1,0 +1,140 @@
+"""NIfTI and NRRD voxels, read a few slices at a time. SimpleITK reads the geometry.
+
+ITK's own NIfTI reader turns NaN into 0 and fills a truncated file with zeros, and both of its readers hold the whole
+image in memory to give a small part of it.
+"""
+
+import gzip
+import math
+import re
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from ..arrays import Array
+from .image import sitk_geometry
+from .itk_files import companions, ending, itk_reader, unreadable
+from .scan import Scan
+
+NIFTI_ENDINGS = (".nii", ".nii.gz", ".hdr", ".img")
+_NIFTI_TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
+_NIFTI_HEADER_BYTES = 348
+_SLAB_BYTES = 1 << 19  # stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class _Voxels:
+    """The layout of a file: `header_bytes`, then a stream, perhaps gzipped, whose voxels start at `offset`."""
+
+    path: Path
+    gzipped: bool
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]  # (t, z, y, x)
+    header_bytes: int = 0
+    offset: int = 0
+    rescale: tuple[float, float] = (1.0, 0.0)  # slope, intercept
+
+    def slabs(self, frame: int, z: slice) -> Iterator[Array]:
+        slice_bytes = math.prod(self.shape[2:]) * self.dtype.itemsize
+        thickness = max(_SLAB_BYTES // slice_bytes, 1)
+        start = self.offset + (0 if self.gzipped else self.header_bytes)
+        with _opened(self.path, self.gzipped, self.header_bytes) as stream:
+            _skip_to(stream, start + (frame * self.shape[1] + z.start) * slice_bytes)
+            for first in range(z.start, z.stop, thickness):
+                size = min(thickness, z.stop - first) * slice_bytes
+                if len(content := stream.read(size)) < size:
+                    raise EOFError
+                yield self._values(np.frombuffer(content, self.dtype).reshape(-1, *self.shape[2:]))
+            # Only the end of the stream shows that it is complete and that its checksum is right.
+            _skip_to(stream, start + math.prod(self.shape[:2]) * slice_bytes - 1)
+            if stream.tell() < start + math.prod(self.shape[:2]) * slice_bytes and not stream.read(1):
+                raise EOFError
+            stream.read(1)
+
+    def _values(self, stored: Array) -> Array:
+        if self.rescale == (1, 0):
+            return stored.astype(self.dtype.newbyteorder("="), copy=False)
+        slope, intercept = self.rescale
+        values = stored.astype(np.float64) * slope + intercept
+        # Rounded as ITK does, so that Slicer and PyRadiomics see the same numbers.
+        return values if self.dtype.str[1:] == "f8" else values.astype(np.float32)
+
+
+def open_nifti(path: Path) -> Scan | None:
+    """A NIfTI-1 or Analyze file, or None if its voxels are not plain numbers."""
+    paired = ending(path) in (".hdr", ".img")
+    header_file, voxel_file = sorted([path, *companions(path)], key=ending) if paired else (path, path)
+    with header_file.open("rb") as stream:
+        gzipped = stream.read(2) == b"\x1f\x8b"
+    with _opened(header_file, gzipped) as stream:
+        header = stream.read(_NIFTI_HEADER_BYTES)
+    order = {struct.pack(f"{order}i", _NIFTI_HEADER_BYTES): order for order in "<>"}.get(header[:4])
+    if order is None or len(header) < _NIFTI_HEADER_BYTES:
+        raise unreadable(path, "it has no NIfTI-1 header")
+    (datatype,) = struct.unpack_from(f"{order}h", header, 70)
+    offset, slope, intercept = (x if math.isfinite(x) else 0 for x in struct.unpack_from(f"{order}3f", header, 108))
+    if datatype not in _NIFTI_TYPES:
+        return None
+    with itk_reader(header_file, ".hdr" if paired else ".nii.gz" if gzipped else ".nii") as reader:
+        geometry = sitk_geometry(reader)
+        frames = math.prod(reader.GetSize()[3:]) * reader.GetNumberOfComponents()
+    if frames >= 2**15:
+        raise unreadable(path, f"its header claims {frames} frames")
+    voxels = _Voxels(
+        voxel_file,
+        gzipped,
+        np.dtype(order + _NIFTI_TYPES[datatype]),
+        (frames, *geometry.shape),
+        offset=max(int(offset), 0 if paired else _NIFTI_HEADER_BYTES),
+        rescale=(slope, intercept) if slope else (1.0, 0.0),
+    )
+    return Scan(str(path), geometry, voxels.slabs, ("",) * frames)
+
+
+def open_nrrd(path: Path, reader: Any) -> Scan | None:
+    """A 3D NRRD file whose header `reader` has read, or None unless it is raw or gzipped in the usual way."""
+    import SimpleITK as sitk
+
+    with path.open("rb") as stream:
+        header, *blank_line = re.split(rb"(\r?\n\r?\n)", stream.read(1 << 18), maxsplit=1)
+    fields = dict(re.findall(rb"^([a-z ]+): (\S+)", header, re.MULTILINE))
+    unusual = {name.replace(b" ", b"") for name in fields} & {b"datafile", b"lineskip", b"byteskip"}
+    plain = fields.get(b"dimension") == b"3" and reader.GetNumberOfComponents() == 1 and reader.GetDimension() == 3
+    if unusual or not blank_line or not plain or fields.get(b"encoding") not in (b"raw", b"gzip", b"gz"):
+        return None
+    dtype = sitk.GetArrayFromImage(sitk.Image(1, 1, reader.GetPixelID())).dtype
+    geometry = sitk_geometry(reader)
+    voxels = _Voxels(
+        path,
+        fields[b"encoding"] != b"raw",
+        dtype.newbyteorder(">" if fields.get(b"endian") == b"big" else "<"),
+        (1, *geometry.shape),
+        header_bytes=len(header) + len(blank_line[0]),
+    )
+    return Scan(str(path), geometry, voxels.slabs)
+
+
+@contextmanager
+def _opened(path: Path, gzipped: bool, header_bytes: int = 0) -> Iterator[Any]:
+    try:
+        with path.open("rb") as file:
+            file.seek(header_bytes)
+            yield gzip.GzipFile(fileobj=file) if gzipped else file
+    except EOFError as error:
+        raise unreadable(path, "it ends before its last voxel") from error
+    except (OSError, OverflowError, ValueError, zlib.error) as error:
+        raise unreadable(path, getattr(error, "strerror", None) or f"it is damaged ({error})") from error
+
+
+def _skip_to(stream: IO[bytes], position: int) -> None:
+    """Move forwards, never back. A gzip stream's own `seek` inflates in steps too small to be fast."""
+    if not isinstance(stream, gzip.GzipFile):
+        stream.seek(max(position, stream.tell()))
+    while (gap := position - stream.tell()) > 0 and stream.read(min(gap, _SLAB_BYTES)):
+        pass
