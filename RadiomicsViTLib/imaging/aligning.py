@@ -59,10 +59,7 @@ def align(outline: Image, grid: Geometry, name: str) -> tuple[Box, Bools, tuple[
     if (tight := bounding_box(within)) is None:
         raise _nothing_inside(outline, grid, name)
     notes = [] if lossless else ["The mask is on another grid than the image, and was resampled (nearest neighbour)."]
-    if lossless:
-        outside = 1 - np.count_nonzero(within) / np.count_nonzero(inside)
-    else:
-        outside = np.mean(_gaps(outline, grid) > 0)
+    outside = 1 - np.count_nonzero(within) / np.count_nonzero(inside) if lossless else np.mean(_gaps(outline, grid) > 0)
     if outside:
         share = f"{outside:.0%}" if outside >= 0.01 else "Under 1%"
         notes.append(f"{share} of the region lies outside the image, and was left out.")

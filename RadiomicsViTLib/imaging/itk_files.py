@@ -31,6 +31,30 @@ def unreadable(path: Path, reason: object) -> RadiomicsViTError:
     )
 
 
+@contextmanager
+def refusing_os_errors(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RadiomicsViTError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
+
+
+def split_series(path: Path) -> tuple[Path, str]:
+    """`FOLDER#3`, which names one DICOM series of several, as the folder and "3". Any other path, and ""."""
+    folder, _, number = str(path).rpartition("#")
+    chosen = re.fullmatch(r"-?\d+(\.\d+)?", number) and os.path.isdir(folder) and not os.path.exists(path)
+    return (Path(folder), number) if chosen else (path, "")
+
+
+def folder_files(folder: Path) -> list[Path]:
+    """The files in and under `folder`, in order, without hidden ones such as macOS's `._` copies."""
+    files = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        files += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(filter(os.path.isfile, files))
+
+
 def companions(path: Path) -> list[Path]:
     """The other file of a format that keeps its header and its voxels apart, if any."""
     kind = ending(path)
@@ -62,13 +86,14 @@ def itk_can_open(path: Path, kind: str) -> bool:
 
 
 @contextmanager
-def itk_reader(path: Path, kind: str | None = None) -> Iterator[Any]:
+def itk_reader(path: Path, kind: str | None = None, *, dicom: bool = False) -> Iterator[Any]:
     """A SimpleITK reader that has read the header of `path`, taken as a file of the ending `kind`."""
     import SimpleITK as sitk
 
     reader = sitk.ImageFileReader()
+    reader.SetImageIO("GDCMImageIO" if dicom else "")
     try:
-        with _plain_name(path, ending(path) if kind is None else kind) as name:
+        with _plain_name(path, "" if dicom else kind or ending(path)) as name:
             reader.SetFileName(str(name))
             reader.ReadImageInformation()
             yield reader

@@ -12,7 +12,7 @@ from ..arrays import Array
 from ..errors import RadiomicsViTError
 from .geometry import Geometry, bounding_box
 from .image import Image
-from .itk_files import ending, itk_reader, unreadable
+from .itk_files import ending, itk_reader, refusing_os_errors, unreadable
 from .reading import Source, Spacing, is_dicom, open_scan
 from .scan import Scan
 from .segments import Segment, with_distinct_names
@@ -37,16 +37,15 @@ def read_mask(source: Source, image: Scan, *, spacing: Spacing = None) -> Mask:
     Raises:
         RadiomicsViTError: if it cannot be read, or is an image rather than a mask.
     """
+    if isinstance(source, Mask):
+        return source
     path = Path(source) if isinstance(source, str | os.PathLike) else None
-    try:
-        dicom = path is not None and os.path.exists(path) and is_dicom(path)
-    except OSError as error:
-        raise unreadable(Path(source), error.strerror or error) from error
-    if path and dicom:
-        from .dicom_masks import read_dicom_segments
+    with refusing_os_errors(path):
+        if path and os.path.exists(path) and is_dicom(path):
+            from .dicom_masks import read_dicom_segments
 
-        if (found := read_dicom_segments(path, image)) is not None:
-            return Mask(str(path), with_distinct_names(found))
+            if (found := read_dicom_segments(path, image)) is not None:
+                return Mask(str(path), with_distinct_names(found))
     scan = open_scan(source, spacing=spacing, as_mask=True)
     if fields := _segment_fields(source, path):
         return Mask(scan.name, with_distinct_names(_slicer_segments(scan, fields)), scan.geometry)

@@ -12,14 +12,24 @@ import numpy as np
 from ..arrays import Array
 from ..errors import RadiomicsViTError
 from ..files import PathLike, atomic_path
+from .dicom_files import dicom_kind
 from .geometry import Geometry
 from .image import Image, sitk_array, sitk_geometry
-from .itk_files import companions, ending, itk_can_open, itk_reader, plain_folder, unreadable
+from .itk_files import (
+    companions,
+    ending,
+    folder_files,
+    itk_can_open,
+    itk_reader,
+    plain_folder,
+    refusing_os_errors,
+    split_series,
+)
 from .pictures import PICTURE_ENDINGS, grey_values, label_values, refuse_truncated
 from .scan import Frame, Scan
 from .streams import NIFTI_ENDINGS, open_nifti, open_nrrd
 
-Source = Any  # a path, a DICOM folder, a SimpleITK image, an array or an Image
+Source = Any  # a path, a DICOM folder, a SimpleITK image, an array, an Image or a Scan
 Spacing = float | Sequence[float] | None
 VOLUME_ENDINGS = (*NIFTI_ENDINGS, ".nrrd", ".nhdr", ".mha", ".mhd")
 _WRITABLE = (".nrrd", ".nii", ".nii.gz", ".mha")
@@ -43,13 +53,13 @@ def read_image(source: Source, *, spacing: Spacing = None, frame: Frame = None) 
 def open_scan(source: Source, *, spacing: Spacing = None, frame: Frame = None, as_mask: bool = False) -> Scan:
     """Open `source`. `spacing` and `frame` only help to tell colour channels from slices and frames."""
     name = "The mask" if as_mask else "The image"
+    if isinstance(source, Scan):
+        return source
     if isinstance(source, Image):
         return Scan.of_frames(name, source.array[None], source.geometry, source.notes)
     if isinstance(source, str | os.PathLike):
-        try:
+        with refusing_os_errors(Path(source)):
             return _open_file(Path(source), frame, as_mask)
-        except OSError as error:
-            raise unreadable(Path(source), error.strerror or error) from error
     if hasattr(source, "GetPixelID"):
         return _of_sitk(name, source, frame, as_mask)
     return _of_array(name, source, spacing, as_mask)
@@ -79,19 +89,15 @@ def with_spacing(image: Image, spacing: Spacing) -> Image:
 
 def is_dicom(path: Path) -> bool:
     """Whether `path` is a folder or a file to be read as DICOM, which often has no ending."""
-    if path.is_dir() or ending(path) in (".dcm", ".dicom", ".ima"):
+    if split_series(path)[0].is_dir():
         return True
-    if ending(path) in VOLUME_ENDINGS + PICTURE_ENDINGS:
-        return False
-    with path.open("rb") as stream:
-        return stream.read(132)[128:] == b"DICM"
+    return ending(path) not in VOLUME_ENDINGS + PICTURE_ENDINGS and dicom_kind(path) is not None
 
 
 def source_files(path: Path) -> list[Path]:
     """Every file whose content decides what reading `path` gives."""
-    if path.is_dir():
-        return sorted(file for file in path.rglob("*") if file.is_file() and not file.name.startswith("."))
-    return [path, *companions(path)]
+    source = split_series(path)[0]
+    return [file for file in folder_files(source) if dicom_kind(file)] if source.is_dir() else [path, *companions(path)]
 
 
 def write_image(image: Image, path: PathLike) -> None:
@@ -114,12 +120,12 @@ def write_image(image: Image, path: PathLike) -> None:
 
 
 def _open_file(path: Path, frame: Frame, as_mask: bool) -> Scan:
-    if "\0" in str(path) or not path.exists():
+    if not os.path.exists(split_series(path)[0]):
         raise RadiomicsViTError(f"There is no file or folder {path}. Check the path.")
     if is_dicom(path):
         from .dicom_series import open_series
 
-        return open_series(path, as_mask=as_mask)
+        return open_series(path, frame=frame, as_mask=as_mask)
     kind = ending(path)
     if kind in NIFTI_ENDINGS and (scan := open_nifti(path)):
         return scan

@@ -23,6 +23,7 @@ class Scan:
         name: for messages.
         slabs: given a frame and a range of z, yields those slices in order, in (n, y, x) pieces of any thickness.
         frames: a few words on each frame, possibly empty.
+        uids: DICOM's names for its series and frame of reference, only to check that a mask was drawn on it.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Scan:
     slabs: Callable[[int, slice], Iterator[Array]]
     frames: tuple[str, ...] = ("",)
     notes: tuple[str, ...] = ()
+    uids: frozenset[str] = frozenset()
 
     @classmethod
     def of_frames(cls, name: str, frames: Array, geometry: Geometry, notes: tuple[str, ...] = ()) -> Self:
@@ -55,15 +57,13 @@ class Scan:
     def choose(self, frame: Frame) -> list[int]:
         """The one or two frame numbers that `frame` names."""
         count = len(self.frames)
-        text = "-".join(map(str, frame)) if isinstance(frame, tuple | list) else str(0 if frame is None else frame)
-        match = re.fullmatch(r"\s*(\d{1,9})\s*(?:-\s*(\d{1,9})\s*)?", text)
-        numbers = [int(number) for number in match.groups() if number] if match else []
+        numbers = frame_numbers(0 if frame is None else frame)
         if numbers and max(numbers) < count and (frame is not None or count == 1):
             return numbers
         if count == 1:
-            raise RadiomicsViTError(f"{self.name} is not a 4D series, so it has no frame {text}. Leave the frame out.")
+            raise RadiomicsViTError(f"{self.name} is not a 4D series, so it has no frame {frame}. Leave the frame out.")
         listed = listing([f"{number} ({words})" if words else str(number) for number, words in enumerate(self.frames)])
-        problem = "none was chosen" if frame is None else f"{text!r} is not one of them"
+        problem = "none was chosen" if frame is None else f"{frame!r} is not one of them"
         raise RadiomicsViTError(
             f"{self.name} is a 4D series of {count} frames, and {problem}. Its frames are {listed}. "
             "Choose one with --frame 1, or a subtraction with --frame 1-0."
@@ -93,6 +93,13 @@ class Scan:
             filled += len(part)
         assert array is not None
         return array
+
+
+def frame_numbers(frame: Frame) -> list[int]:
+    """The number of a frame, or the two of a subtraction; none if `frame` is neither."""
+    text = "-".join(map(str, frame)) if isinstance(frame, tuple | list) else str(frame)
+    match = re.fullmatch(r"\s*(\d{1,9})\s*(?:-\s*(\d{1,9})\s*)?", text)
+    return [int(number) for number in match.groups() if number] if match else []
 
 
 def paste(pieces: list[tuple[Box, Array]]) -> tuple[Box, Array]:

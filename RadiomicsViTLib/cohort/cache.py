@@ -1,0 +1,106 @@
+"""Results kept on disk under a digest of all that went into them: the files' content, the settings and the code."""
+
+import dataclasses
+import functools
+import hashlib
+import inspect
+import io
+import pickle
+import sys
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..files import atomic_path
+from ..imaging.itk_files import ending, split_series
+from ..imaging.reading import source_files
+from .case import Case
+from .versions import versions
+
+_PACKAGE = __name__.partition(".")[0]
+_COMPUTING_PACKAGES = ("imaging", "features", "vvit", "prediction")
+_PLAIN_DATA = {
+    ("numpy", "dtype"),
+    ("numpy", "ndarray"),
+    ("numpy._core.multiarray", "_reconstruct"),
+    ("numpy._core.multiarray", "scalar"),
+    ("numpy._core.numeric", "_frombuffer"),
+    ("builtins", "slice"),
+}
+
+
+@functools.cache
+def code_digest() -> str:
+    """Of the source that computes results. An update from git changes it, though not the version number."""
+    root = Path(__file__).parents[1]
+    files = sorted(file for package in _COMPUTING_PACKAGES for file in (root / package).glob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files).replace(b"\r\n", b"\n")).hexdigest()
+
+
+def job_digest(job: Callable[..., object]) -> str:
+    """Of a function, or of a `functools.partial` of one with all its settings."""
+    stream = io.BytesIO()
+    pickler = pickle.Pickler(stream)
+    pickler.fast = True  # no back-references, which depend on whether equal objects happen to be identical
+    source = inspect.getsourcefile(inspect.getmodule(getattr(job, "func", job)) or sys.modules[__name__])
+    pickler.dump((job, code_digest(), versions(), Path(source).read_bytes() if source else b""))
+    return hashlib.sha256(stream.getvalue()).hexdigest()
+
+
+def case_digest(case: Case, job: str) -> str:
+    """Of a case under the job whose digest is `job`. Where its files lie does not count."""
+    contents = [
+        (split_series(path)[1] or ending(path), sorted(map(_file_digest, source_files(path))))
+        for path in (case.image, case.mask)
+    ]
+    return hashlib.sha256(repr((job, contents, case.view, case.options)).encode()).hexdigest()
+
+
+def file_states(case: Case) -> list[tuple[Path, int, int]]:
+    """Changes if a file of the case is written to."""
+    files = [file for path in (case.image, case.mask) for file in source_files(path)]
+    return [(file, (state := file.stat()).st_size, state.st_mtime_ns) for file in files]
+
+
+def fetch(folder: Path, digest: str) -> bytes | None:
+    """The entry, or None if it is absent or damaged, as after a power cut."""
+    try:
+        content = _entry(folder, digest).read_bytes()
+    except OSError:
+        return None
+    return content[4:] if content[4:] and content[:4] == _checksum(content[4:]) else None
+
+
+def store(folder: Path, digest: str, content: bytes) -> None:
+    with atomic_path(_entry(folder, digest)) as scratch:
+        scratch.write_bytes(_checksum(content) + content)
+
+
+def decode(content: bytes) -> Any:
+    """Unpickle plain data, arrays and this library's dataclasses. A cache on a shared disk can run no code."""
+    return _DataUnpickler(io.BytesIO(content)).load()
+
+
+class _DataUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) in _PLAIN_DATA:
+            return super().find_class(module, name)
+        if module.partition(".")[0] == _PACKAGE and "." not in name and "__" not in module:
+            found = super().find_class(module, name)
+            if isinstance(found, type) and dataclasses.is_dataclass(found) and found.__module__ == module:
+                return found
+        raise pickle.UnpicklingError(f"{module}.{name} is not plain data")
+
+
+def _entry(folder: Path, digest: str) -> Path:
+    return folder / digest[:40]
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

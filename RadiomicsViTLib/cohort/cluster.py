@@ -1,0 +1,44 @@
+"""Workers on a Dask cluster. They must see the images and the cache under the same paths as this machine."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from ..errors import RadiomicsViTError
+from ..optional import require
+from .case import Case
+from .processes import Start
+from .task import Reply, Task
+
+
+@contextmanager
+def dask_workers(task: Task, address: str) -> Iterator[Start]:
+    """The workers of the scheduler at `address`. Dask itself moves the cases of a lost worker to another."""
+    distributed = require("distributed", "Running on a cluster")
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise RadiomicsViTError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. Expected the address that `dask scheduler` prints."
+        ) from error
+    running: set[Any] = set()  # Dask drops the work of a future that nobody holds
+
+    def finish(done: Callable[[Reply], None], future: Any) -> None:
+        try:
+            reply = future.result()
+        except distributed.KilledWorker:
+            reply = Reply(crashed=True, error="It ended every worker that ran it: a crash, or too little memory.")
+        except BaseException as error:  # a lost scheduler cancels its futures, which is not an Exception
+            advice = "Check that its workers have RadiomicsViT. The same command then goes on from here."
+            reply = Reply(stops=RadiomicsViTError(f"The cluster at {address} failed: {error!r}. {advice}"))
+        running.discard(future)
+        done(reply)
+
+    def start(case: Case, done: Callable[[Reply], None]) -> None:
+        future = client.submit(partial(task, case), pure=False)
+        running.add(future)
+        future.add_done_callback(partial(finish, done))
+
+    with client:
+        yield start

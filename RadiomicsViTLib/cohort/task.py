@@ -1,0 +1,69 @@
+"""What a worker does for one case, wherever that worker runs."""
+
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..errors import MissingDependencyError, RadiomicsViTError
+from . import cache
+from .case import Case
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    """How a case ended: with `content` (its pickled value), an `error` of its own, or one that `stops` the cohort."""
+
+    content: bytes = b""
+    cached: bool = False
+    error: str = ""
+    crashed: bool = False
+    stops: RadiomicsViTError | None = None
+    missing_module: str | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """A job with its cache."""
+
+    job: Callable[[Case], object]
+    cache_folder: Path | None
+    job_digest: str
+    code_digest: str
+
+    def __call__(self, case: Case) -> Reply:
+        if cache.code_digest() != self.code_digest:
+            advice = "A worker has another version of RadiomicsViT. Install the same one everywhere, and restart them."
+            return Reply(stops=RadiomicsViTError(advice))
+        # Whose case it is must not reach the result, which is shared by all cases with the same content.
+        case = replace(case, patient_id="", lesion_id="", row=0)
+        if self.cache_folder is None:
+            return self._compute(case)
+        try:
+            states, digest = cache.file_states(case), cache.case_digest(case, self.job_digest)
+        except OSError as error:
+            return Reply(error=f"Cannot read {error.filename}: {error.strerror}.")
+        if content := cache.fetch(self.cache_folder, digest):
+            return Reply(content=content, cached=True)
+        reply = self._compute(case)
+        try:
+            with suppress(OSError):  # an input has gone, so the result is not kept
+                if reply.content and cache.file_states(case) == states:
+                    cache.store(self.cache_folder, digest, reply.content)
+        except RadiomicsViTError as error:
+            advice = "Make room, or choose another folder with --cache. The same command then goes on from here."
+            return Reply(stops=RadiomicsViTError(f"{error} {advice}"))
+        return reply
+
+    def _compute(self, case: Case) -> Reply:
+        try:
+            return Reply(content=pickle.dumps(self.job(case)))
+        except MissingDependencyError as error:
+            return Reply(stops=error, missing_module=getattr(error.__cause__, "name", None))
+        except RadiomicsViTError as error:
+            return Reply(error=str(error))
+        except MemoryError:
+            return Reply(error="It ran out of memory. Crop the image, or use fewer --workers.")
+        except Exception as error:  # a fault of ours on one odd case must not cost the other cases
+            return Reply(error=f"Unexpected {type(error).__name__}: {error}")

@@ -1,0 +1,104 @@
+"""Outlines that come as separate planes: the grid that holds them, and the voxels inside their polygons."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Bools, Floats
+from ..errors import RadiomicsViTError
+from .geometry import Geometry
+from .image import Image
+
+_ON_SLICE = 0.1  # of a slice step
+_SAME_PLANE = 0.05  # mm
+_MAX_CROSSINGS = 50_000_000
+
+
+def planes_grid(plane: Geometry, points: Floats, image: Geometry) -> tuple[Geometry, list[int]]:
+    """A grid with the pixels of `plane` that has a slice through each of the (n, 3) `points`, and those slices.
+
+    Where the planes are slices of `image`, it has the image's slice step, so that slices which were not outlined stay
+    empty. Otherwise the planes are taken to be as thick as the least distance between them, or as `plane` states.
+    """
+    matrix = plane.affine
+    normal = np.cross(*np.reshape(plane.direction, (3, 3)).T[:2])
+    depths = (points - plane.origin) @ normal
+    gaps = np.diff(np.sort(depths))
+    steps = [normal * plane.spacing[2], normal * min(gaps[gaps > _SAME_PLANE], default=plane.spacing[2])]
+    if (axis := _axis_across(normal, image)) is not None and _are_whole(_indices(points, image)[:, axis]):
+        steps.insert(0, image.affine[:3, axis])
+    for step in steps:
+        if _are_whole(slices := depths / (step @ normal)):
+            matrix[:3, 2] = step
+            return Geometry.from_affine(plane.shape, matrix), np.rint(slices).astype(int).tolist()
+    raise RadiomicsViTError(
+        "The mask's planes are unevenly spaced, and are not slices of the image. Give the series that it was drawn on."
+    )
+
+
+def fill_contours(contours: list[Floats], image: Geometry) -> Image | None:
+    """The voxels with centres in closed, parallel `contours`, each (n, 3) in LPS mm. One inside another is a hole."""
+    contours = [points for points in contours if len(points) >= 3]
+    areas = [np.cross(points - points[0], np.roll(points, 1, axis=0) - points[0]).sum(axis=0) for points in contours]
+    if not any(area.any() for area in areas):
+        return None
+    largest = max(areas, key=lambda area: float(area @ area))
+    centres = np.array([points.mean(axis=0) for points in contours])
+    grid, slices = planes_grid(_canvas(largest / np.linalg.norm(largest), centres, image), centres, image)
+    polygons = [_indices(points, grid) for points in contours]
+    if max(np.ptp(points[:, 2]) for points in polygons) > 1:
+        raise RadiomicsViTError("The contours of a structure are not in parallel planes. Export it as a labelmap.")
+    corners = np.concatenate(polygons)[:, 1::-1]
+    start = np.array([min(slices), *np.floor(corners.min(axis=0))])
+    shape = np.array([max(slices), *np.ceil(corners.max(axis=0))]) - start + 1
+    crop = replace(grid, shape=tuple(shape), origin=grid.position(start.tolist()))
+    inside = np.zeros(crop.shape, bool)
+    for points, z in zip(polygons, slices, strict=True):
+        inside[z - min(slices)] ^= _fill_polygon(points[:, :2] - start[:0:-1], crop.shape[1:])
+    return Image(inside, crop) if inside.any() else None
+
+
+def _canvas(normal: Floats, centres: Floats, image: Geometry) -> Geometry:
+    """A plane through the first contour to draw on: with the image's own pixels if it is parallel to its slices."""
+    matrix = np.eye(4)
+    depths = np.sort(centres @ normal)
+    thickness = min((gap for gap in np.diff(depths) if gap > _SAME_PLANE), default=max(image.spacing))
+    if (axis := _axis_across(normal, image)) is not None:
+        matrix[:3, :2] = np.delete(image.affine[:3, :3], axis, axis=1)
+        normal = np.cross(matrix[:3, 0], matrix[:3, 1])
+        matrix[:3, 3] = image.origin + image.affine[:3, axis] * _indices(centres[:1], image)[0, axis]
+    else:
+        matrix[:3, :2] = np.linalg.svd(normal[None])[2][1:].T * min(image.spacing) / 2
+        matrix[:3, 3] = centres[0]
+    matrix[:3, 2] = normal / np.linalg.norm(normal) * thickness
+    return Geometry.from_affine((1, 1, 1), matrix)
+
+
+def _fill_polygon(points: Floats, shape: tuple[int, ...]) -> Bools:
+    """Which pixel centres of a (y, x) array are inside the polygon of (x, y) `points`, by the even-odd rule."""
+    (x, y), (next_x, next_y) = points.T, np.roll(points, -1, axis=0).T
+    first_row = np.ceil(np.minimum(y, next_y)).astype(np.intp)
+    counts = np.ceil(np.maximum(y, next_y)).astype(np.intp) - first_row
+    if counts.sum() > _MAX_CROSSINGS:
+        raise RadiomicsViTError("A contour crosses the image millions of times. Export the structure as a labelmap.")
+    edge = np.repeat(np.arange(len(points)), counts)
+    row = first_row[edge] + np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge]
+    crossing = x[edge] + (row - y[edge]) / (next_y - y)[edge] * (next_x - x)[edge]
+    toggles = np.zeros((shape[0], shape[1] + 1), bool)
+    np.logical_xor.at(toggles, (row, np.ceil(crossing).astype(np.intp)), True)
+    return np.logical_xor.accumulate(toggles, axis=1)[:, :-1]
+
+
+def _axis_across(normal: Floats, image: Geometry) -> int | None:
+    """The (x, y, z) axis of `image` whose slices have this normal, if any."""
+    in_plane = np.abs(normal @ np.reshape(image.direction, (3, 3))) < 5e-3
+    return int(in_plane.argmin()) if in_plane.sum() == 2 else None
+
+
+def _indices(points: Floats, grid: Geometry) -> Floats:
+    """(n, 3) LPS points as (x, y, z) indices."""
+    return np.linalg.solve(grid.affine[:3, :3], (points - grid.origin).T).T
+
+
+def _are_whole(numbers: Floats) -> bool:
+    return bool(np.abs(numbers - np.rint(numbers)).max() < _ON_SLICE)

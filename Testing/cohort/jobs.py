@@ -1,0 +1,59 @@
+"""Jobs for the runner's tests. A worker must be able to import them. Each case's "image" is a text of instructions."""
+
+import os
+import time
+
+import numpy as np
+
+from RadiomicsViTLib.cohort.case import Case
+from RadiomicsViTLib.errors import RadiomicsViTError
+from RadiomicsViTLib.optional import require
+
+
+def text_cases(folder, words):
+    cases = []
+    for row, word in enumerate(words):
+        image, mask = folder / f"{row}.txt", folder / f"{row}.mask"
+        image.write_text(word)
+        mask.write_text(str(row))
+        cases.append(Case(image=image, mask=mask, patient_id=f"P{row}", row=row + 2))
+    return cases
+
+
+def obey(case, *, factor=1):
+    """Leaves a line with its process id in `<case>.runs` each time that it runs."""
+    word, number = case.image.read_text(), int(case.mask.read_text())
+    with case.image.with_suffix(".runs").open("a") as log:
+        print(os.getpid(), file=log)
+    if word == "crash" or (word == "crash once" and runs(case) == 1):
+        os._exit(70)
+    elif word == "refuse":
+        raise RadiomicsViTError("No good.")
+    elif word == "bug":
+        return 1 / 0
+    elif word == "exhaust":
+        return np.ones(2**59)
+    elif word == "import":
+        require("no_such_library", "This job")
+    elif word == "print":
+        os.write(1, b"noise\n")
+    elif word == "slow":
+        time.sleep(0.3)
+    elif word == "change" and runs(case) == 1:
+        case.mask.write_text("100")
+        number = 100
+    while word == "wait" and not (case.image.parent / "go").exists():
+        time.sleep(0.02)
+    return {"number": number * factor, "array": np.full(3, number), "patient": case.patient_id}
+
+
+def runs(case):
+    log = case.image.with_suffix(".runs")
+    return len(log.read_text().split()) if log.exists() else 0
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
