@@ -32,7 +32,9 @@ def require(module: str, purpose: str) -> ModuleType:
     except ModuleNotFoundError as error:
         extra = _EXTRAS.get(module.partition(".")[0])
         command = (
-            f'pip install ".[{extra}]" in the RadiomicsViT folder' if extra else f"pip install {distribution_of(module)}"
+            f'pip install ".[{extra}]" in the RadiomicsViT folder'
+            if extra
+            else f"pip install {distribution_of(module)}"
         )
         raise MissingDependencyError(
             f"{purpose} needs {distribution_of(module)}, which is not installed. Run: {command}"

@@ -1,0 +1,39 @@
+"""The options that say which features to compute."""
+
+import argparse
+
+from ..features.extraction import ENGINES, MODES
+from ..features.params import PRESETS, choose_settings
+from ..features.settings import DEFAULT_BIN_WIDTH, FeatureSettings
+
+
+def add_feature_options(parser: argparse.ArgumentParser) -> None:
+    group = add_binning_options(parser)
+    group.add_argument(
+        "--mode",
+        choices=MODES,
+        help="a row for each slice (the default), or for each lesion (the default with --params)",
+    )
+    group.add_argument("--families", metavar="A,B", help="of shape, firstorder, glcm, glrlm, glszm, gldm and ngtdm")
+    group.add_argument("--feature-set", choices=("pyradiomics", "fusco"), help="fusco: the 48 of Fusco et al. 2022")
+    group.add_argument("--engine", choices=ENGINES, default=ENGINES[0], help="pyradiomics needs PyRadiomics installed")
+
+
+def add_binning_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group("features")
+    group.add_argument(
+        "--params",
+        "--preset",
+        metavar="FILE|PRESET",
+        help=f"a PyRadiomics parameter file, or one of: {', '.join(PRESETS)}",
+    )
+    bins = group.add_mutually_exclusive_group()
+    bins.add_argument("--bin-width", type=float, metavar="W", help=f"of a grey level (default: {DEFAULT_BIN_WIDTH:g})")
+    bins.add_argument("--bin-count", type=int, metavar="N", help="grey levels across each region's range")
+    return group
+
+
+def feature_settings(arguments: argparse.Namespace) -> FeatureSettings:
+    """The settings, whose `mode` is the one in force."""
+    names = ("mode", "bin_width", "bin_count", "families", "feature_set")
+    return choose_settings(arguments.params, **{name: getattr(arguments, name, None) for name in names})

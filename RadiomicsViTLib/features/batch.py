@@ -1,0 +1,176 @@
+"""The data layout that all families share: many regions, as one flat list of voxels.
+
+A batch is the slices of a tumour, one 3D lesion, or the windows of a feature map. Voxels are listed region by region in
+raster order. A *bin* is one grey level of one region, and bins are listed region by region too.
+"""
+
+import itertools
+import math
+from functools import cache, cached_property
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats, Ints
+from .discretisation import grey_levels, refuse_too_many_levels
+from .segments import Segments, group_sorted
+from .settings import FeatureSettings
+
+
+@cache
+def directions(axes: tuple[int, ...], distances: tuple[int, ...]) -> Ints:
+    """(directions, 3): the steps along `axes` to the neighbours at `distances`, one of each opposite pair.
+
+    They ascend in raster order, so the first step at distance 1 is along the last of `axes`.
+    """
+    reach = max(distances)
+    steps = itertools.product(*(range(-reach, reach + 1) if axis in axes else [0] for axis in range(3)))
+    return np.array([step for step in steps if step > (0, 0, 0) and max(map(abs, step)) in distances])
+
+
+class Batch:
+    """Regions whose features are computed together.
+
+    Args:
+        mask: (regions, z, y, x), with at least one voxel in each region.
+        values: the intensities of the voxels of `mask`, in raster order.
+        spacing: voxel size along (z, y, x). A slice has a thickness of 1, so that its voxel volume is the pixel area.
+        axes: those of (z, y, x) along which voxels have neighbours.
+        levels, level_range: the voxels' grey levels, and the lesion's lowest and highest, where the regions are parts of
+            one lesion that was binned as a whole. By default each region is binned on its own.
+    """
+
+    def __init__(
+        self,
+        mask: Bools,
+        values: Floats,
+        spacing: tuple[float, float, float],
+        axes: tuple[int, ...],
+        settings: FeatureSettings,
+        levels: Floats | None = None,
+        level_range: tuple[float, float] | None = None,
+    ) -> None:
+        self.mask, self.values, self.spacing, self.axes, self.settings = mask, values, spacing, axes, settings
+        self._levels, self._level_range = levels, level_range
+
+        # In a padded, flattened copy of the mask, a step to a neighbour is one addition, and never wraps around.
+        reach = max(settings.distances)
+        self.padded_shape = tuple(size + reach * (axis in axes) for axis, size in enumerate(mask.shape[1:]))
+        _, rows, columns = self.padded_shape
+        self.strides = np.array([rows * columns, columns, 1])
+        self._margin = reach * int(self.strides[list(axes)].sum())
+        padded = np.zeros((len(mask), *self.padded_shape), bool)
+        padded[:, : mask.shape[1], : mask.shape[2], : mask.shape[3]] = mask
+        self.places: Ints = padded.ravel().nonzero()[0]
+        self._grid_size = padded.size + 2 * self._margin
+        bounds = self.places.searchsorted(np.arange(len(mask) + 1) * math.prod(self.padded_shape))
+        self.regions = Segments(bounds[1:] - bounds[:-1])
+
+    def __len__(self) -> int:
+        return len(self.mask)
+
+    @cached_property
+    def levels(self) -> Floats:
+        return grey_levels(self.values, self.regions, self.settings) if self._levels is None else self._levels
+
+    @cached_property
+    def top_levels(self) -> Floats:
+        """(regions,): Ng, the number of grey levels."""
+        return self.regions.max(self.levels) if self._level_range is None else np.full(len(self), self._level_range[1])
+
+    @cached_property
+    def is_flat(self) -> Bools:
+        """(regions,): whether all that was binned together has one level."""
+        return self.top_levels == (self.regions.min(self.levels) if self._level_range is None else self._level_range[0])
+
+    @cached_property
+    def histogram(self) -> "Histogram":
+        return Histogram(self.levels, self.regions)
+
+    def grid(self, per_voxel: Array) -> Array:
+        """`per_voxel` laid out for `look_up`, with zeros outside the regions."""
+        grid = np.zeros(self._grid_size, per_voxel.dtype)
+        grid[self._margin :][self.places] = per_voxel
+        return grid
+
+    def look_up(self, grid: Array, places: Ints, offset: int = 0) -> Array:
+        """What `grid` holds `offset` past each of `places`."""
+        return grid[self._margin + offset :].take(places)
+
+    @cached_property
+    def code_grid(self) -> Ints:
+        return self.grid(self.histogram.codes)
+
+    @cached_property
+    def adjacent(self) -> "Neighbours":
+        """The 8 or 26 voxels that touch each voxel."""
+        return Neighbours(self, (1,))
+
+    @cached_property
+    def distant(self) -> "Neighbours":
+        """The neighbours at the distances that the settings ask for."""
+        return self.adjacent if self.settings.distances == (1,) else Neighbours(self, self.settings.distances)
+
+
+class Histogram:
+    """The bins of a batch, and each voxel's *code*: the number of its bin within its region, counted from 1.
+
+    Codes are the grey levels themselves while few levels are empty. Otherwise empty levels get no bin, so that an
+    outlier costs nothing.
+    """
+
+    def __init__(self, levels: Floats, voxels: Segments) -> None:
+        tops = voxels.max(levels)
+        self.codes_are_levels = tops.sum() <= len(levels)
+        if self.codes_are_levels:
+            self.regions = Segments(tops.astype(np.intp))
+            self.levels: Floats = self.regions.position + 1.0
+            self.bins: Ints = levels.astype(np.intp) + voxels.spread(self.regions.starts - 1)
+            self.counts: Ints = np.bincount(self.bins)
+            self.codes_are_levels = 2 * np.count_nonzero(self.counts) > len(self.counts)
+        if not self.codes_are_levels:
+            distinct, ranks = np.unique(levels, return_inverse=True)
+            keys, self.bins, self.counts = np.unique(
+                voxels.index * len(distinct) + ranks, return_inverse=True, return_counts=True
+            )
+            self.levels, self.regions = distinct[keys % len(distinct)], group_sorted(keys // len(distinct))[1]
+        self.occupied: Ints = self.regions.sum((self.counts > 0).astype(np.intp))
+        refuse_too_many_levels(int(self.occupied.max()))
+        self.longest = int(self.regions.sizes.max())
+        self.codes: Ints = (self.regions.position + 1).astype(np.min_scalar_type(self.longest)).take(self.bins)
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+
+class Neighbours:
+    """The codes of each voxel's neighbours; 0 where the neighbour is outside the region."""
+
+    def __init__(self, batch: Batch, distances: tuple[int, ...]) -> None:
+        self.steps = directions(batch.axes, distances)
+        self.offsets: Ints = self.steps @ batch.strides
+        # What is needed of the batch is copied out, since a reference cycle would keep its memory from being freed.
+        self._own, self._places, self._grid = batch.histogram.codes, batch.places, batch.code_grid
+        self._margin = batch._margin
+
+    def _gather(self, offsets: Ints) -> Ints:
+        codes = np.empty((len(offsets), len(self._own)), self._own.dtype)
+        for row, start in zip(codes, (self._margin + offsets).tolist(), strict=True):
+            self._grid[start:].take(self._places, out=row, mode="clip")  # "clip" spares `out` a buffer
+        return codes
+
+    @cached_property
+    def ahead(self) -> Ints:
+        """(directions, voxels)"""
+        return self._gather(self.offsets)
+
+    @cached_property
+    def behind(self) -> Ints:
+        return self._gather(-self.offsets)
+
+    @cached_property
+    def same_ahead(self) -> Bools:
+        return self.ahead == self._own
+
+    @cached_property
+    def same_behind(self) -> Bools:
+        return self.behind == self._own

@@ -1,0 +1,225 @@
+"""From an image and a mask to a table of features."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Bools
+from ..errors import RadiomicsViTError
+from ..imaging.conditioning import condition, resegment
+from ..imaging.filters import apply_filter
+from ..imaging.reading import Source, Spacing
+from ..imaging.regions import Lesion, load_lesions
+from ..imaging.scan import Frame
+from ..imaging.segments import Label
+from ..records import unknown_name
+from . import engine as native
+from .catalogue import SHAPE_2D, SHAPES, column_names, select
+from .discretisation import grey_levels, refuse_coarse_default
+from .family import Family
+from .params import Params, choose_settings
+from .segments import Segments
+from .settings import FeatureSettings, ImageType
+from .table import FeatureTable, stack_tables
+
+MIN_SLICE_PIXELS = 17
+ENGINES = ("native", "pyradiomics")
+MODES = ("slices", "volume")
+_DEFAULTS = FeatureSettings()
+
+
+class RegionTooSmallError(RadiomicsViTError):
+    """A region has too few voxels for the features that were asked for."""
+
+
+def extract(
+    image: Source,
+    mask: Source,
+    mode: str | None = None,
+    *,
+    spacing: Spacing = None,
+    label: Label = None,
+    frame: Frame = None,
+    plane: str | None = None,
+    bin_width: float | None = None,
+    bin_count: int | None = None,
+    families: Sequence[str] | None = None,
+    feature_set: str | None = None,
+    params: Params = None,
+    engine: str = "native",
+) -> FeatureTable:
+    """Radiomic features of each region of `mask`.
+
+    Args:
+        image, mask: a path, a SimpleITK image, or an array in (z, y, x) or (y, x) order.
+        mode: "slices" for a row for each slice of more than 16 pixels, or "volume" for one row for each region.
+            The default is "slices", or with `params` "volume", as in PyRadiomics.
+        spacing: (x, y[, z]) in mm, for arrays and pictures.
+        label: the values or segment names that make up the region. By default each gets its own rows.
+        frame: of a 4D series, a frame or a subtraction of two.
+        plane: "axial" (the default), "coronal" or "sagittal".
+        bin_width, bin_count: the default is a width of 25.
+        families: such as ["firstorder", "glcm"].
+        feature_set: "pyradiomics" (the default), or "fusco" for the 48 features of Fusco et al. 2022.
+        params: a PyRadiomics parameter file or its content, a preset's name, or `FeatureSettings`.
+            The other arguments take precedence.
+        engine: "pyradiomics" computes the same request with PyRadiomics, where it is installed.
+
+    Raises:
+        RadiomicsViTError: for input that cannot be read or aligned, a region that is too small, or a bad setting.
+    """
+    settings = choose_settings(
+        params, mode=mode, bin_width=bin_width, bin_count=bin_count, families=families, feature_set=feature_set
+    )
+    tables, refusals = [], []
+    for lesion in load_regions(image, mask, settings, spacing=spacing, label=label, frame=frame, plane=plane):
+        try:
+            tables.append(extract_lesion(lesion, settings=settings, engine=engine))
+        except RegionTooSmallError as refusal:
+            refusals.append(refusal)
+    if not tables:
+        raise refusals[0]
+    table = stack_tables(tables)
+    return replace(table, warnings=(*table.warnings, *map(str, refusals)))
+
+
+def load_regions(
+    image: Source,
+    mask: Source,
+    settings: FeatureSettings,
+    *,
+    label: Label = None,
+    plane: str | None = None,
+    **reading: Any,
+) -> list[Lesion]:
+    """`load_lesions` with the label, the axes and as much of the image as `settings` call for."""
+    return load_lesions(
+        image,
+        mask,
+        label=settings.label if label is None else label,
+        plane=plane or ("stored" if settings.as_pyradiomics else "axial"),
+        margin=None if settings.conditioning.looks_around or _has_filters(settings) else 0,
+        **reading,
+    )
+
+
+def extract_lesion(
+    lesion: Lesion, *, mode: str | None = None, settings: FeatureSettings = _DEFAULTS, engine: str = "native"
+) -> FeatureTable:
+    """The features of one lesion, with slices in ascending order of their stored index. `mode` overrides the settings'."""
+    mode = mode or settings.mode
+    for kind, name, known in (("mode", mode, MODES), ("engine", engine, ENGINES)):
+        if name not in known:
+            raise unknown_name(kind, name, known)
+    by_slice = mode == "slices"
+    lesion, region = prepare(lesion, settings, by_slice=by_slice)
+    outline = region if settings.conditioning.resegment_shape else lesion.mask
+    pixels = np.array([np.count_nonzero(plane) for plane in region])
+    planar = by_slice or lesion.image.array.shape[0] == 1
+    families, warnings = _fitting_families(settings, planar=planar, by_slice=by_slice)
+    if by_slice:
+        kept = pixels >= MIN_SLICE_PIXELS
+        warnings += _small_slices(lesion.name, pixels)
+        if not kept.all():
+            both = region & kept[:, None, None]
+            region, outline = both, both if outline is region else outline & kept[:, None, None]
+
+    names, blocks = [], []
+    compute = _engine(engine, planar)
+    for image_name, values, mask, chosen, local in _passes(lesion, outline, region, families, settings):
+        names += column_names(chosen, "fusco" if settings.feature_set == "fusco" else image_name)
+        blocks.append(compute(values, mask, lesion.image.geometry.spacing, chosen, local))
+    values, notes = np.concatenate(blocks, axis=1), (*lesion.notes, *warnings)
+    if not np.isfinite(values).all() and engine == "native":
+        raise RadiomicsViTError(f"The values in region {lesion.name} are too large to compute with. Rescale the image.")
+    if not by_slice:
+        return FeatureTable(tuple(names), values, None, pixels.sum(keepdims=True), (lesion.name,), notes)
+    indices = lesion.stored_indices(lesion.box[0].start + kept.nonzero()[0])
+    order = indices.argsort()
+    return FeatureTable(
+        tuple(names), values[order], indices[order], pixels[kept][order], (lesion.name,) * len(order), notes
+    )
+
+
+def count_grey_levels(lesion: Lesion, settings: FeatureSettings = _DEFAULTS) -> int:
+    """How many grey levels the whole lesion occupies in the unfiltered image."""
+    lesion, region = prepare(lesion, replace(settings, filters=_DEFAULTS.filters), by_slice=settings.mode == "slices")
+    values = lesion.values[region].astype(float)
+    return len(np.unique(grey_levels(values, Segments(np.array([len(values)])), settings)))
+
+
+def prepare(lesion: Lesion, settings: FeatureSettings, *, by_slice: bool) -> tuple[Lesion, Bools]:
+    """The conditioned lesion, and the part of its mask that resegmentation leaves."""
+    lesion = condition(lesion, settings.conditioning, for_filters=_has_filters(settings), keep_slices=by_slice)
+    region = resegment(lesion, settings.conditioning)
+    if settings.minimum_dimensions or settings.minimum_voxels:
+        coordinates = region.nonzero()
+        dimensions = sum(along.min() < along.max() for along in coordinates)
+        if dimensions < settings.minimum_dimensions or len(coordinates[0]) <= settings.minimum_voxels:
+            raise RegionTooSmallError(
+                f"Region {lesion.name} has {len(coordinates[0])} voxels in {dimensions} dimensions. The settings ask for "
+                f"more than {settings.minimum_voxels} (minimumROISize) in at least {settings.minimum_dimensions} "
+                "(minimumROIDimensions)."
+            )
+    return lesion, region
+
+
+def _passes(
+    lesion: Lesion, outline: Bools, region: Bools, families: list[Family], settings: FeatureSettings
+) -> Iterator[tuple[str, Array, Bools, list[Family], FeatureSettings]]:
+    """Each run of the engine: the image's name, its values, the mask, the families and the settings."""
+    others = [family for family in families if family.name not in SHAPES]
+    # Shape goes with the unfiltered image where it can, to share its batch and keep its place among the columns.
+    together = outline is region and settings.filters[:1] == (ImageType(),) and not settings.as_pyradiomics
+    if not together and len(others) < len(families):
+        yield "original", lesion.values, outline, [family for family in families if family.name in SHAPES], settings
+    for number, image_type in enumerate(settings.filters):
+        local, chosen = settings.for_image(image_type), families if together and number == 0 else others
+        if not chosen:
+            continue
+        if image_type.kind == "original" and others:
+            refuse_coarse_default(lesion.values[region], local)
+        for name, values in apply_filter(lesion.image, lesion.box, image_type, planar_axis=settings.planar_axis):
+            yield name, values, region, chosen, local
+
+
+def _fitting_families(settings: FeatureSettings, *, planar: bool, by_slice: bool) -> tuple[list[Family], list[str]]:
+    """The chosen families, less a shape family of the other dimension, with a warning for that."""
+    families = select(settings, planar=planar)
+    fitting = [family for family in families if family.name not in SHAPES or (family.name == SHAPE_2D.name) == planar]
+    if any(family.name in SHAPES for family in fitting) or len(fitting) == len(families):
+        return fitting, []
+    if by_slice:
+        return select(
+            replace(settings, families=tuple(SHAPE_2D.name if f.name in SHAPES else f.name for f in families)),
+            planar=True,
+        ), []
+    reason = "shape needs a 3D image: ask for shape2D" if planar else "shape2D needs a 2D image, or the mode 'slices'"
+    if not fitting:
+        raise RadiomicsViTError(f"No feature is left to compute, since {reason}.")
+    return fitting, [f"There are no shape columns, since {reason}."]
+
+
+def _small_slices(name: str, pixels: Array) -> list[str]:
+    if pixels.max() < MIN_SLICE_PIXELS:
+        raise RegionTooSmallError(
+            f"Region {name} has at most {pixels.max()} pixels in a slice, and more than {MIN_SLICE_PIXELS - 1} are needed. "
+            "Outline more of the lesion, or take its features as a whole with the mode 'volume'."
+        )
+    skipped = np.count_nonzero((pixels > 0) & (pixels < MIN_SLICE_PIXELS))
+    slices = "1 slice" if skipped == 1 else f"{skipped} slices"
+    return [f"Skipped {slices} of {MIN_SLICE_PIXELS - 1} pixels or fewer in region {name}."] if skipped else []
+
+
+def _engine(name: str, planar: bool) -> Any:
+    if name == "native":
+        return native.slice_features if planar else native.volume_features
+    from . import pyradiomics_engine
+
+    return pyradiomics_engine.slice_features if planar else pyradiomics_engine.volume_features
+
+
+def _has_filters(settings: FeatureSettings) -> bool:
+    return any(image_type.kind != "original" for image_type in settings.filters)

@@ -1,0 +1,160 @@
+"""The texture matrices of a batch, as lists of their non-zero cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats, Ints
+from .batch import Batch
+from .segments import split_keys, tally
+from .zones import find_zones
+
+
+class Cells(NamedTuple):
+    """Non-zero cells, sorted by direction and then by bin. The bin gives both the region and the row."""
+
+    direction: Ints
+    bin: Ints
+    column: Ints
+    count: Array
+
+    def merged(self, weights: Floats) -> "Cells":
+        """One matrix for each region: the weighted sum over directions."""
+        width = int(self.column.max()) + 1
+        weights = np.maximum(weights, np.finfo(float).tiny)  # a weight that underflowed must not empty a matrix
+        keys, counts = tally(
+            self.bin * width + self.column, (int(self.bin.max()) + 1) * width, self.count * weights[self.direction]
+        )
+        return Cells(np.zeros_like(keys), *split_keys(keys, width), counts)
+
+
+def _cells(tallies: list[tuple[Ints, Array]], width: int) -> Cells:
+    """Join the tallies of `bin * width + column`, one for each direction."""
+    keys, counts = map(np.concatenate, zip(*tallies, strict=True))
+    direction = np.arange(len(tallies)).repeat([len(found) for found, _ in tallies])
+    return Cells(direction, *split_keys(keys, width), counts)
+
+
+def cooccurrences(batch: Batch) -> Cells:
+    """Unordered pairs of neighbours. `bin` is the lower of the two bins, and `column` how far the other is above it."""
+    histogram, ahead = batch.histogram, batch.distant.ahead
+    width = histogram.longest
+    limit = len(histogram) * width
+    key_type = np.min_scalar_type(limit + width)
+    # Key 0 collects the voxels without a neighbour, so the real keys are raised by 1.
+    first_keys = batch.regions.spread((histogram.regions.starts - 1) * width + 1).astype(key_type)
+    tallies = []
+    for codes in ahead:
+        lower = np.minimum(codes, histogram.codes)
+        keys = lower * key_type.type(width)
+        keys += np.maximum(codes, histogram.codes) - lower
+        keys += first_keys
+        keys *= codes != 0
+        found, counts = tally(keys, limit + 1)
+        real = slice(int(found[0] == 0), None)
+        tallies.append((found[real] - 1, counts[real]))
+
+    # A region of isolated voxels has no pairs. Each of its voxels is paired with itself.
+    lonely = ~batch.regions.max(ahead.any(axis=0))
+    if lonely.any():
+        tallies.append(tally(histogram.bins[batch.regions.spread(lonely)] * width, limit))
+    return _cells(tallies, width)
+
+
+def runs(batch: Batch, *, skip_trivial: bool) -> Cells:
+    """Runs of one level along each direction. `column` is the length.
+
+    Args:
+        skip_trivial: leave out a direction in which no two voxels of the region lie on one line.
+    """
+    histogram, adjacent = batch.histogram, batch.adjacent
+    count = len(adjacent.steps)
+    direction, first = split_keys((adjacent.same_ahead > adjacent.same_behind).ravel().nonzero()[0], len(batch.places))
+    lengths = _run_lengths(batch, first, adjacent.offsets[direction])
+
+    # Only runs of two or more were traced. Every other voxel is a run of one.
+    rows = direction * len(histogram) + histogram.bins[first]
+    singles = np.tile(histogram.counts, count) - np.bincount(rows, lengths, count * len(histogram))
+    width = int(lengths.max(initial=1)) + 1
+    long_keys, long_counts = tally(rows * width + lengths, len(singles) * width)
+    single_rows = (singles != 0).nonzero()[0]
+    keys = np.concatenate([single_rows * width + 1, long_keys])
+    order = keys.argsort(kind="stable")  # merges the two sorted halves in one pass
+    rows, lengths = split_keys(keys[order], width)
+    cells = Cells(
+        *split_keys(rows, len(histogram)), lengths, np.concatenate([singles[single_rows], long_counts])[order]
+    )
+
+    if skip_trivial and (trivial := _trivial_directions(batch)).any():
+        keep = ~trivial[cells.direction, histogram.regions.index[cells.bin]]
+        return Cells(*(column[keep] for column in cells))
+    return cells
+
+
+def _run_lengths(batch: Batch, first: Ints, offsets: Ints) -> Ints:
+    """Follow all runs at once from their `first` voxels, dropping each as it ends. All have two voxels or more."""
+    lengths = np.full(len(first), 2)
+    active, codes, places = np.arange(len(first)), batch.histogram.codes[first], batch.places[first] + offsets
+    length = 2
+    while len(active):
+        places += offsets
+        longer = (batch.look_up(batch.code_grid, places) == codes).nonzero()[0]
+        active, codes, places, offsets = active[longer], codes[longer], places[longer], offsets[longer]
+        length += 1
+        lengths[active] = length
+    return lengths
+
+
+def _trivial_directions(batch: Batch) -> Bools:
+    """(directions, regions): where no line meets the region twice. A region with only such directions keeps them."""
+    adjacent = batch.adjacent
+    trivial = ~np.logical_or.reduceat(adjacent.ahead != 0, batch.regions.starts, axis=1)
+    for step, suspects in zip(adjacent.steps, trivial, strict=True):
+        if suspects.any():
+            region, *position = np.unravel_index(
+                batch.places[batch.regions.spread(suspects)], (len(batch), *batch.padded_shape)
+            )
+            # A line is named by the point at which it crosses 0 on the first axis along which it moves.
+            travelled = position[int(step.nonzero()[0][0])]
+            reach = max(batch.padded_shape)
+            crossing = [along - travelled * move + reach for along, move in zip(position, step, strict=True)]
+            lines = np.sort(np.ravel_multi_index((region, *crossing), (len(batch), *[3 * reach] * 3)))
+            suspects[lines[1:][lines[1:] == lines[:-1]] // (3 * reach) ** 3] = False
+    return trivial & ~trivial.all(axis=0)
+
+
+def zones(batch: Batch) -> Cells:
+    """Connected zones of one level. `column` is the size."""
+    first, sizes = find_zones(batch)
+    return _size_cells(batch, batch.histogram.bins[first], sizes)
+
+
+def dependences(batch: Batch) -> Cells:
+    """Voxels by how many neighbours have about their level. `column` counts the voxel itself too."""
+    distant, alpha = batch.distant, batch.settings.gldm_alpha
+    if alpha == 0:
+        close = [distant.same_ahead, distant.same_behind]
+    else:
+        close = [
+            np.array([(row != 0) & (abs(neighbour_levels(batch, row) - batch.levels) <= alpha) for row in codes])
+            for codes in (distant.ahead, distant.behind)
+        ]
+    return _size_cells(batch, batch.histogram.bins, count_neighbours(*close) + 1)
+
+
+def _size_cells(batch: Batch, bins: Ints, sizes: Ints) -> Cells:
+    width = int(sizes.max()) + 1
+    return _cells([tally(bins * width + sizes, len(batch.histogram) * width)], width)
+
+
+def neighbour_levels(batch: Batch, codes: Ints) -> Array:
+    """The grey levels behind the `codes` (..., voxels) of neighbours; 0 outside the region."""
+    histogram = batch.histogram
+    if histogram.codes_are_levels:
+        return codes
+    return histogram.levels.take(codes + batch.regions.spread(histogram.regions.starts - 1)) * (codes != 0)
+
+
+def count_neighbours(ahead: Bools, behind: Bools) -> Ints:
+    """(voxels,): how many of the flags (directions, voxels) are set."""
+    return (ahead.view(np.uint8) + behind.view(np.uint8)).sum(axis=0, dtype=np.min_scalar_type(2 * len(ahead) + 1))

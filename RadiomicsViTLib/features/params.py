@@ -1,0 +1,228 @@
+"""PyRadiomics' parameter files, read into `FeatureSettings`. Whatever is not understood is refused by name."""
+
+import numbers
+import os
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, get_args, get_type_hints
+
+from ..errors import RadiomicsViTError
+from ..files import PathLike
+from ..imaging.conditioning import Conditioning, Interpolator
+from ..records import checked, read_settings_file, unknown_name
+from .catalogue import FAMILIES, select
+from .presets import PRESETS as PRESETS
+from .settings import FeatureSettings, ImageType, Kernel
+
+Params = PathLike | Mapping[str, Any] | FeatureSettings | None
+
+IMAGE_TYPES = {
+    "Original": "original",
+    "Exponential": "exponential",
+    "Gradient": "gradient",
+    "LBP2D": "lbp-2D",
+    "LoG": "log",
+    "Logarithm": "logarithm",
+    "Square": "square",
+    "SquareRoot": "squareroot",
+    "Wavelet": "wavelet",
+}
+_SECTIONS = ("preset", "setting", "imageType", "featureClass", "voxelSetting")
+# Each setting's name in a file, and its field here.
+_BINNING = {"binWidth": "bin_width", "binCount": "bin_count", "voxelArrayShift": "voxel_shift"}
+_FEATURE = _BINNING | {
+    "distances": "distances",
+    "weightingNorm": "weighting",
+    "gldm_a": "gldm_alpha",
+    "label": "label",
+    "minimumROIDimensions": "minimum_dimensions",
+    "minimumROISize": "minimum_voxels",
+    "binOrigin": "bin_origin",
+    "convention": "convention",
+    "averageSlices": "average_slices",
+}
+_CONDITIONING = {
+    "normalize": "normalize",
+    "normalizeScale": "scale",
+    "removeOutliers": "outliers",
+    "resampledPixelSpacing": "spacing",
+    "interpolator": "interpolator",
+    "preCrop": "crop",
+    "padDistance": "padding",
+    "resegmentRange": "resegment",
+    "resegmentMode": "resegment_mode",
+    "resegmentShape": "resegment_shape",
+}
+_FILTER = {
+    "sigma": "sigmas",
+    "wavelet": "wavelet",
+    "level": "levels",
+    "start_level": "start_level",
+    "gradientUseSpacing": "use_spacing",
+    "lbp2DRadius": "lbp_radius",
+    "lbp2DSamples": "lbp_samples",
+    "lbp2DMethod": "lbp_method",
+}
+KERNEL_SETTINGS = {"kernelRadius": "radius", "maskedKernel": "masked", "initValue": "background"}
+_PLANAR = {"force2D": bool, "force2Ddimension": int}
+# These cannot change a value: masks are always aligned, memory is always bounded, and there are no diagnostics.
+_MET_ANYWAY = {"correctMask": bool, "geometryTolerance": float, "voxelBatch": int, "additionalInfo": bool}
+_ONLY = {"symmetricalGLCM": True, "label_channel": 0}
+_KNOWN = [*_FEATURE, *_CONDITIONING, *_FILTER, *KERNEL_SETTINGS, *_PLANAR, *_MET_ANYWAY, *_ONLY]
+
+
+def choose_settings(
+    params: Params = None,
+    *,
+    mode: str | None = None,
+    bin_width: float | None = None,
+    bin_count: int | None = None,
+    families: Sequence[str] | str | None = None,
+    feature_set: str | None = None,
+) -> FeatureSettings:
+    """`params`, or the defaults, with those of the other arguments that are given."""
+    settings = FeatureSettings() if params is None else read_params(params)
+    given = {"mode": mode, "feature_set": feature_set, "bin_width": bin_width, "bin_count": bin_count}
+    given_families = families.split(",") if isinstance(families, str) else families
+    changes = _fields(
+        FeatureSettings, {name: name for name in (*given, "families")}, given | {"families": given_families}
+    )
+    if bin_width is not None or bin_count is not None:
+        changes = {"bin_width": None, "bin_count": None} | changes
+    settings = replace(settings, **changes)
+    select(settings, planar=True)  # refuses unknown names before any image is read
+    return settings
+
+
+def read_params(source: PathLike | Mapping[str, Any] | FeatureSettings) -> FeatureSettings:
+    """The settings in a PyRadiomics parameter file (YAML or JSON), in its content, or in a preset.
+
+    Raises:
+        RadiomicsViTError: naming a setting that is unknown, unsupported or out of range.
+    """
+    if isinstance(source, FeatureSettings):
+        return source
+    if isinstance(source, Mapping):
+        return _from_content(source)
+    if str(source).lower() in PRESETS and not os.path.isfile(source):
+        return _from_content({"preset": str(source).lower()})
+    if not os.path.exists(source):
+        raise RadiomicsViTError(f"{source} is neither a parameter file nor a preset ({', '.join(PRESETS)}).")
+    content = read_settings_file(source)
+    try:
+        return _from_content(content)
+    except RadiomicsViTError as error:
+        raise RadiomicsViTError(f"{source}: {error}") from error
+
+
+def _from_content(content: Mapping[str, Any]) -> FeatureSettings:
+    for section in content:
+        if section not in _SECTIONS:
+            raise unknown_name("section", section, _SECTIONS)
+    preset = checked(str | None, content.get("preset"), "preset")
+    if preset is not None and preset not in PRESETS:
+        raise unknown_name("preset", preset, PRESETS)
+    own = _section(content, "setting") | _section(content, "voxelSetting")
+    base = {"label": 1, "minimumROIDimensions": 2} if preset is None else dict(PRESETS[preset])
+    if "binWidth" in own or "binCount" in own:
+        base = {name: value for name, value in base.items() if name not in ("binWidth", "binCount")}
+    setting = _understood(base | own)
+
+    fields = _fields(FeatureSettings, _FEATURE, setting)
+    conditioning = Conditioning(
+        **_fields(Conditioning, _CONDITIONING, setting), centred=fields.get("convention") == "ibsi"
+    )
+    if conditioning.centred and conditioning.resegment and conditioning.resegment_mode == "absolute":
+        fields.setdefault("bin_origin", min(conditioning.resegment))
+    image_types = _section(content, "imageType") or {"Original": {}}
+    families, features = _chosen_features(_section(content, "featureClass"))
+    settings = FeatureSettings(
+        **fields,
+        families=families,
+        features=features,
+        filters=tuple(_image_type(name, _section(image_types, name), setting) for name in image_types),
+        conditioning=conditioning,
+        planar_axis=setting.get("force2Ddimension", 0) if setting.get("force2D") else None,
+        kernel=Kernel(**_fields(Kernel, KERNEL_SETTINGS, setting)),
+        mode="volume",
+        as_pyradiomics=preset is None,
+    )
+    select(settings, planar=False)
+    return settings
+
+
+def _section(content: Mapping[str, Any], name: str) -> dict[str, Any]:
+    return checked(dict[str, Any] | None, content.get(name), name) or {}
+
+
+def _understood(setting: dict[str, Any]) -> dict[str, Any]:
+    """`setting` with PyRadiomics' other spellings resolved, and without what is left empty."""
+    for name, value in setting.items():
+        if name not in _KNOWN:
+            raise _unsupported(name) if name.startswith("lbp3D") else unknown_name("setting", name, _KNOWN)
+        if name in _ONLY and value not in (None, _ONLY[name]):
+            raise _unsupported(f"{name}: {reprlib.repr(value)}")
+        if value is not None and name in _PLANAR | _MET_ANYWAY:
+            checked((_PLANAR | _MET_ANYWAY)[name], _plain(value), name)
+    left_out = {name for name, value in setting.items() if value is None}
+    if "interpolator" in left_out:
+        left_out.add("resampledPixelSpacing")
+    if setting.get("binCount") is not None:
+        left_out |= {"binWidth", "binOrigin"}
+    setting = {name: _plain(value) for name, value in setting.items() if name not in left_out}
+    if type(number := setting.get("interpolator")) is int:
+        import SimpleITK as sitk
+
+        setting["interpolator"] = {getattr(sitk, name): name for name in get_args(Interpolator)}.get(number, number)
+    return setting
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers as Python's, and as numbers the `nan` and `1e-3` that YAML 1.1 reads as text."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) if isinstance(item, str | numbers.Number) else item for item in value]
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+def _fields(cls: type, names: Mapping[str, str], setting: Mapping[str, Any]) -> dict[str, Any]:
+    hints = get_type_hints(cls)
+    return {
+        field: checked(hints[field], _plain(setting[name]), name)
+        for name, field in names.items()
+        if setting.get(name) is not None
+    }
+
+
+def _image_type(name: str, own: dict[str, Any], setting: dict[str, Any]) -> ImageType:
+    if name not in IMAGE_TYPES:
+        raise _unsupported(name) if name == "LBP3D" else unknown_name("image type", name, IMAGE_TYPES)
+    own = _understood(own)
+    for key, value in own.items():
+        if key not in _BINNING | _FILTER and value != setting.get(key):
+            raise _unsupported(f"{key} for the image type {name} alone")
+    shared = {key: value for key, value in setting.items() if key in _FILTER and name != "Original"}
+    if "binCount" in setting:  # in PyRadiomics a count always wins
+        own.pop("binWidth", None)
+    return ImageType(
+        **_fields(ImageType, _BINNING | _FILTER | {"kind": "kind"}, shared | own | {"kind": IMAGE_TYPES[name]})
+    )
+
+
+def _chosen_features(classes: dict[str, Any]) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
+    for family in classes:
+        if family not in FAMILIES:
+            raise unknown_name("feature class", family, FAMILIES)
+    chosen = {
+        family: checked(tuple[str, ...] | None, names, f"featureClass.{family}") for family, names in classes.items()
+    }
+    return tuple(chosen) or None, tuple(f"{family}_{name}" for family, names in chosen.items() for name in names or ())
+
+
+def _unsupported(what: str) -> RadiomicsViTError:
+    return RadiomicsViTError(f"PyRadiomics' {what} is not supported. Take it out of the parameters.")

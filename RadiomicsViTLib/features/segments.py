@@ -1,0 +1,103 @@
+"""Index tricks for flat arrays that hold many groups, one after another."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Array, Ints
+
+# Counting into a table beats sorting until the table has about this many cells for each key.
+_TABLE_CELLS_PER_KEY = 8
+_CELLS_PER_GROUP_BATCH = 1 << 20
+
+
+class Segments:
+    """Consecutive, non-empty stretches of a flat array, with the given `sizes`."""
+
+    def __init__(self, sizes: Ints) -> None:
+        self.sizes = sizes
+        self.ends = sizes.cumsum()
+        self.starts = self.ends - sizes
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def index(self) -> Ints:
+        """The segment that each element is in."""
+        return self.spread(np.arange(len(self)))
+
+    @cached_property
+    def position(self) -> Ints:
+        """Each element's place in its segment."""
+        return np.arange(self.ends[-1]) - self.spread(self.starts)
+
+    def spread(self, per_segment: Array) -> Array:
+        """One value for each segment, repeated for its elements."""
+        return per_segment.repeat(self.sizes)
+
+    def sum(self, values: Array) -> Array:
+        return np.add.reduceat(values, self.starts, axis=-1)
+
+    def mean(self, values: Array) -> Array:
+        return self.sum(values) / self.sizes
+
+    def min(self, values: Array) -> Array:
+        return np.minimum.reduceat(values, self.starts)
+
+    def max(self, values: Array) -> Array:
+        return np.maximum.reduceat(values, self.starts)
+
+    def padded(self, values: Array, fill: float) -> Array:
+        """(segments, longest size): each segment as a row, filled up at its end."""
+        if len(self) == 1:
+            return values[None].copy()
+        rows = np.full((len(self), self.sizes.max()), fill, values.dtype)
+        rows[np.arange(rows.shape[1]) < self.sizes[:, None]] = values
+        return rows
+
+
+def group_sorted(keys: Ints) -> tuple[Ints, Segments]:
+    """The distinct values of the sorted `keys`, and the stretch that each one fills."""
+    is_edge = np.ones(len(keys) + 1, bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
+    edges = is_edge.nonzero()[0]
+    return keys[edges[:-1]], Segments(edges[1:] - edges[:-1])
+
+
+def tally(keys: Ints, limit: int, weights: Array | None = None) -> tuple[Ints, Array]:
+    """The distinct `keys`, all below `limit`, in ascending order, and the count or total weight of each.
+
+    Time and memory follow the number of keys, however large `limit` is. Keys of no weight may be left out.
+    """
+    if limit <= _TABLE_CELLS_PER_KEY * len(keys):
+        table = np.bincount(keys, weights)
+        found = (table != 0).nonzero()[0]
+        return found, table[found]
+    if weights is None:
+        found, groups = group_sorted(np.sort(keys))
+        return found.astype(np.intp), groups.sizes
+    found, inverse = np.unique(keys, return_inverse=True)
+    return found.astype(np.intp), np.bincount(inverse, weights)
+
+
+def split_keys(keys: Ints, base: int) -> tuple[Ints, Ints]:
+    """`divmod`, which NumPy does several times slower than a division by a scalar."""
+    quotient = keys // base
+    return quotient, keys - quotient * base
+
+
+def similar_sizes(sizes: Ints) -> Iterator[tuple[Ints, int]]:
+    """Batches of items whose square matrices can be stacked with little padding: their indices, and the largest size."""
+    order = sizes.argsort(kind="stable")
+    ascending = sizes[order]
+    end = len(order)
+    while end:
+        largest = int(ascending[end - 1])
+        start = int(ascending.searchsorted(0.75 * largest))
+        if end * largest**2 <= _CELLS_PER_GROUP_BATCH // 16:  # what is left is too small to be worth splitting
+            start = 0
+        start = max(start, end - max(1, _CELLS_PER_GROUP_BATCH // largest**2))
+        yield order[start:end], largest
+        end = start

@@ -1,0 +1,126 @@
+"""Size and shape of a slice's outline, and of a whole lesion."""
+
+import itertools
+import math
+from functools import cached_property, reduce
+
+import numpy as np
+
+from ..arrays import Array, Floats, Ints
+from .batch import Batch
+from .diameters import diameters, hull_pixels, slice_diameters
+from .distributions import ratio
+from .family import Family, Feature
+from .mesh import outline_size, surface_size
+from .segments import Segments
+
+
+def _covariances(weights: Array) -> Floats:
+    """(n, 2, 2): the covariance of row and column in each plane of `weights` (n, rows, columns).
+
+    The sums are whole numbers, so a straight line has a variance of exactly 0 across it.
+    """
+    rows, columns = (np.vander(np.arange(float(size)) - size // 2, 3, increasing=True) for size in weights.shape[1:])
+    sums = rows.T @ (weights.reshape(-1, len(columns)).astype(float) @ columns).reshape(len(weights), -1, 3)
+    count, first = sums[:, :1, :1], sums[:, [1, 0], [0, 1]]
+    second = sums[:, [[2, 1], [1, 0]], [[0, 1], [1, 2]]]
+    return (count * second - first[:, :, None] * first[:, None, :]) / count**2
+
+
+def _axis_lengths(covariances: Floats, spacing: tuple[float, ...]) -> Floats:
+    """(axes, n): the axes of the ellipsoid with these covariances, longest first."""
+    variances = np.linalg.eigvalsh(covariances * np.outer(spacing, spacing)).T[::-1]
+    return 4 * np.sqrt(np.where(variances > 1e-14 * variances[0], variances, 0))
+
+
+class Outlines:
+    """The shape of regions that each lie in one slice."""
+
+    def __init__(self, batch: Batch) -> None:
+        (across,) = {0, 1, 2} - set(batch.axes)
+        self._slices = batch.mask.squeeze(axis=across + 1)
+        self._spacing = (batch.spacing[batch.axes[0]], batch.spacing[batch.axes[1]])
+        self.area, self.perimeter = outline_size(self._slices, self._spacing)
+        self.pixel_area = batch.regions.sizes * math.prod(self._spacing)
+        self.sphericity = 2 * np.sqrt(np.pi * self.area) / self.perimeter
+
+    @cached_property
+    def axes(self) -> Floats:
+        return _axis_lengths(_covariances(self._slices), self._spacing)
+
+    def diameter(self) -> Floats:
+        return slice_diameters(hull_pixels(self._slices), self._spacing)
+
+
+class Solid:
+    """The shape of the one lesion in a batch."""
+
+    def __init__(self, batch: Batch) -> None:
+        (self._mask,), self._spacing = batch.mask, batch.spacing
+        watertight = batch.settings.convention == "ibsi"
+        self.volume, self.area = np.array([surface_size(self._mask, batch.spacing, watertight=watertight)]).T
+        self.voxel_volume = batch.regions.sizes * math.prod(batch.spacing)
+        self.sphericity = np.cbrt(36 * np.pi * self.volume**2) / self.area
+
+    @cached_property
+    def axes(self) -> Floats:
+        covariance = np.empty((3, 3))
+        for pair in itertools.combinations(range(3), 2):
+            across = 3 - sum(pair)
+            shadow = self._mask.view(np.uint8).sum(axis=across, dtype=np.min_scalar_type(self._mask.shape[across]))
+            covariance[np.ix_(pair, pair)] = _covariances(shadow[None])[0]
+        return _axis_lengths(covariance[None], self._spacing)
+
+    @cached_property
+    def _hulls(self) -> list[Ints]:
+        """The hull corners of the slices across each axis."""
+        return [hull_pixels(np.moveaxis(self._mask, axis, 0)) for axis in range(3)]
+
+    def diameter_across(self, axis: int) -> Floats:
+        """The largest diameter of the slices across `axis`."""
+        return slice_diameters(self._hulls[axis], self._spacing[:axis] + self._spacing[axis + 1 :]).max(keepdims=True)
+
+    def diameter(self) -> Floats:
+        """A corner of the hull in 3D is a corner in each of the three slices through it."""
+        to_zyx = ([0, 1, 2], [1, 0, 2], [1, 2, 0])
+        corners = [
+            np.ravel_multi_index(tuple(hull[order]), self._mask.shape)
+            for hull, order in zip(self._hulls, to_zyx, strict=True)
+        ]
+        voxels = np.array(np.unravel_index(reduce(np.intersect1d, corners), self._mask.shape))
+        return diameters(voxels, Segments(np.array([voxels.shape[1]])), self._spacing)
+
+
+_OUTLINE_FEATURES: list[Feature[Outlines]] = [
+    Feature("Elongation", None, lambda s: ratio(s.axes[1], s.axes[0], otherwise=1)),
+    Feature("MajorAxisLength", None, lambda s: s.axes[0]),
+    Feature("MaximumDiameter", None, Outlines.diameter),
+    Feature("MeshSurface", None, lambda s: s.area),
+    Feature("MinorAxisLength", None, lambda s: s.axes[1]),
+    Feature("Perimeter", None, lambda s: s.perimeter),
+    Feature("PerimeterSurfaceRatio", None, lambda s: s.perimeter / s.area),
+    Feature("PixelSurface", None, lambda s: s.pixel_area),
+    Feature("SphericalDisproportion", None, lambda s: 1 / s.sphericity, default=False),
+    Feature("Sphericity", None, lambda s: s.sphericity),
+]
+_SOLID_FEATURES: list[Feature[Solid]] = [
+    Feature("Compactness1", "SKGS", lambda s: s.volume / np.sqrt(np.pi * s.area**3), default=False),
+    Feature("Compactness2", "BQWJ", lambda s: s.sphericity**3, default=False),
+    Feature("Elongation", "Q3CK", lambda s: ratio(s.axes[1], s.axes[0], otherwise=1)),
+    Feature("Flatness", "N17B", lambda s: ratio(s.axes[2], s.axes[0], otherwise=1)),
+    Feature("LeastAxisLength", "7J51", lambda s: s.axes[2]),
+    Feature("MajorAxisLength", "TDIC", lambda s: s.axes[0]),
+    Feature("Maximum2DDiameterColumn", None, lambda s: s.diameter_across(1)),
+    Feature("Maximum2DDiameterRow", None, lambda s: s.diameter_across(2)),
+    Feature("Maximum2DDiameterSlice", None, lambda s: s.diameter_across(0)),
+    Feature("Maximum3DDiameter", "L0JK", Solid.diameter),
+    Feature("MeshVolume", "RNU0", lambda s: s.volume),
+    Feature("MinorAxisLength", "P9VJ", lambda s: s.axes[1]),
+    Feature("SphericalDisproportion", "KRCK", lambda s: ratio(np.ones(1), s.sphericity, otherwise=0), default=False),
+    Feature("Sphericity", "QCFX", lambda s: s.sphericity),
+    Feature("SurfaceArea", "C0JK", lambda s: s.area),
+    Feature("SurfaceVolumeRatio", "2PR5", lambda s: ratio(s.area, s.volume, otherwise=0)),
+    Feature("VoxelVolume", "YEKZ", lambda s: s.voxel_volume),
+]
+SHAPE_2D = Family("shape2D", Outlines, _OUTLINE_FEATURES)
+SHAPE = Family("shape", Solid, _SOLID_FEATURES)
