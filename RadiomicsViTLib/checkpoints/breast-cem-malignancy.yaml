@@ -1,0 +1,35 @@
+card:
+  name: breast-cem-malignancy
+  outcome: malignancy
+  intended_input: >-
+    The whole, uncropped, recombined contrast-enhanced mammogram, as an 8-bit picture in its display window, with an
+    outline of the finding. One view, or CC and MLO together. Age is optional.
+  cohort: >-
+    A lesion here is one breast, with one or two of the 575 images of CDD-CESM. The outlines are by that data set's
+    radiologists, and their placement on the images was estimated in the same way for both classes (`mask_estimated`).
+  limits:
+    - The cohort is small and from one centre. There has been no external test.
+    - It was trained on 8-bit copies stretched to 512 x 512, and stretches your image likewise. It has seen no DICOM.
+    - In the training data, drawing style gives the diagnosis away. So no input measures the outline's shape or size.
+    - The probability is calibrated to a cohort in which over half of the findings were malignant.
+    - There is no model for breast DCE-MRI, for want of data. The recipes breast-dce and breast-cem-mri train one.
+  terms: >-
+    CDD-CESM is under CC BY 4.0. The data came from a third-party copy that could not be checked against the publisher's
+    download, and the terms are as that copy states them.
+  citations:
+    - "CDD-CESM: Khaled et al. 2022, doi:10.1038/s41597-022-01238-0; TCIA, doi:10.7937/29kw-ae92"
+
+image:
+  dimensions: 2
+  image_pixels: 512
+  smoothing: 1
+  features: {bin_width: 4}
+  rim_pixels: 10
+  outline: true  # for the baseline below, and never an input
+clinical: [age]
+drop: ["outline_*", "size_*", "*_shape2D_*", "*_Energy", "*_TotalEnergy", "*NonUniformity", "*Coarseness", "*Busyness", "*Strength"]
+validation:
+  repeats: 5
+  baselines: {Area and number of islands alone: ["size_*"]}
+  other_masks: [mask]
+  subgroups: [placement, outline_types]

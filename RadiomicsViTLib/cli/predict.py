@@ -1,0 +1,182 @@
+"""`radiomicsvit predict`: the probability for one case, a cohort or a table."""
+
+import argparse
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ..errors import RadiomicsViTError
+from ..files import refuse_overwriting
+from ..prediction.inputs import encode_clinical
+from ..prediction.measurement import load_for
+from ..prediction.model import Model
+from ..prediction.model_file import load_model
+from ..prediction.predict import predict_lesion
+from ..prediction.result import Prediction
+from ..prediction.text import describe
+from .case_options import add_case_options, case_options, is_single_case
+from .cohort_options import add_cohort_options, load_manifest, report_failures, run_settings
+
+_COLUMNS = ("probability", "probability_low", "probability_high", "in_domain", "warnings", "error")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_case_options(parser)
+    add = parser.add_argument
+    add("--model", required=True, metavar="NAME|FILE", help="see `radiomicsvit models`")
+    add("--clinical", action="append", default=[], metavar="NAME=VALUE", help="such as age=63; may be repeated")
+    add("--view", metavar="NAME", help="which view or sequence IMAGE is, for a model that tells them apart")
+    add(
+        "--also",
+        action="append",
+        nargs=3,
+        default=[],
+        metavar=("VIEW", "IMAGE", "MASK"),
+        help="another image of the same lesion, such as MLO mlo.png mlo_mask.png",
+    )
+    add("--table", type=Path, metavar="TABLE", help="predict from a table of features, in place of images")
+    add("-o", "--output", type=Path, metavar="FILE", help="write a table: .csv, .xlsx or .parquet")
+    add_result_options(parser)
+    add_cohort_options(parser)
+
+
+def add_result_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--explain", action="store_true", help="add how far each token pushed the probability")
+    parser.add_argument("--report", type=Path, metavar="HTML", help="write a one-page case report")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    model = load_model(arguments.model)
+    if arguments.table is not None and (arguments.image or arguments.manifest):
+        raise RadiomicsViTError("--table goes in place of images. Give IMAGE MASK, --manifest or --table.")
+    if arguments.table is None and is_single_case(arguments):
+        return _one_case(arguments, model)
+    if unsuited := [name for name in ("clinical", "view", "also", "report") if getattr(arguments, name)]:
+        raise RadiomicsViTError(
+            f"--{unsuited[0]} is for one case. A table gives clinical values and views in its columns."
+        )
+    return _cohort(arguments, model) if arguments.table is None else _table(arguments, model)
+
+
+def show(prediction: Prediction, arguments: argparse.Namespace, *, title: str = "") -> None:
+    """Print one result, and write its report if one was asked for."""
+    if arguments.report:
+        from ..prediction.case_report import write_case_report
+
+        write_case_report(prediction, arguments.report, title=title)
+    print(json.dumps(prediction.as_dict(), indent=2) if arguments.json else describe(prediction))
+
+
+def _one_case(arguments: argparse.Namespace, model: Model) -> int:
+    images = [(arguments.view or "", arguments.image, arguments.mask), *arguments.also]
+    sources = [arguments.model, *(path for _, *paths in images for path in paths)]
+    if arguments.report:
+        refuse_overwriting(arguments.report, sources)
+    if arguments.output:
+        from ..cohort.output import check_output, write_table
+
+        check_output(arguments.output, sources)
+    if len({view for view, _, _ in images}) < len(images):
+        raise RadiomicsViTError("Two images have the same view. Give each its own name.")
+    clinical, options = _clinical(arguments.clinical), case_options(arguments)
+    encode_clinical(model.clinical, clinical)  # a misspelt name is refused before a large image is read
+    lesions = {
+        view: load_for(model.image_recipe.for_view(view), image, mask, **options) for view, image, mask in images
+    }
+    prediction = predict_lesion(lesions, model, clinical=clinical, explain=arguments.explain or bool(arguments.report))
+    if arguments.output:
+        slices = [tuple(each.values()) for each in prediction.as_dict()["slices"]]
+        rows = [(*each, *_cells(prediction)[:-1]) for each in slices]
+        write_table(arguments.output, ("slice", "pixels", "slice_probability", *_COLUMNS[:-1]), rows, _record(model))
+    show(prediction, arguments)
+    return 0
+
+
+def _cohort(arguments: argparse.Namespace, model: Model) -> int:
+    from ..study.vvit_cases import lesion_rows, predict_lesions
+
+    model.image_recipe  # noqa: B018  (a model without one is refused before any output is begun)
+    manifest, failures = load_manifest(arguments), []
+    by_lesion = any(case.lesion_id for case in manifest.cases)
+
+    def rows() -> Iterator[Sequence[object]]:
+        for each in predict_lesions(
+            manifest, model, run_settings(arguments, arguments.output), explain=arguments.explain
+        ):
+            if each.error:
+                failures.append(f"{each.lesion.title}: {each.error}")
+            cells = _cells(each.prediction) if each.prediction else (*[None] * (len(_COLUMNS) - 1), each.error)
+            pushes = (
+                each.prediction.explanation.contributions if each.prediction and each.prediction.explanation else {}
+            )
+            explained = [json.dumps(pushes)] * arguments.explain
+            yield (each.lesion.patient_id, *[each.lesion.lesion_id] * by_lesion, *cells, *explained)
+
+    header = ("patient_id", *["lesion_id"] * by_lesion, *_COLUMNS, *["contributions"] * arguments.explain)
+    _write(arguments, model, header, rows(), manifest.files)
+    return report_failures(failures, len(lesion_rows(manifest)))
+
+
+def _table(arguments: argparse.Namespace, model: Model) -> int:
+    from ..study.table_scoring import predict_table
+
+    def rows() -> Iterator[Sequence[object]]:
+        for patient, lesion, probability, reasons in predict_table(model, arguments.table):
+            yield patient, lesion, probability, not reasons, " ".join(reasons), ""
+
+    header = ("patient_id", "lesion_id", "probability", "in_domain", "warnings", "error")
+    _write(arguments, model, header, rows(), [arguments.table])
+    return 0
+
+
+def _write(
+    arguments: argparse.Namespace,
+    model: Model,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    sources: Iterable[Path],
+) -> None:
+    """To the output file if there is one, else as CSV to the terminal; and as lines of JSON if asked."""
+    import csv
+    import sys
+
+    from ..cohort.output import check_output, write_table
+    from ..files import csv_cell
+
+    def echoed() -> Iterator[Sequence[object]]:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        for number, row in enumerate(rows):
+            if arguments.json:
+                print(json.dumps(dict(zip(header, row, strict=True))))
+            elif not arguments.output:
+                writer.writerows([header] * (number == 0) + [list(map(csv_cell, row))])
+            yield row
+
+    if arguments.output:
+        check_output(arguments.output, [*sources, arguments.model])
+        write_table(arguments.output, header, echoed(), _record(model))
+    else:
+        for _ in echoed():
+            pass
+
+
+def _cells(prediction: Prediction) -> tuple[object, ...]:
+    low, high = prediction.probability_range or (None, None)
+    return prediction.probability, low, high, prediction.in_domain, " ".join(prediction.warnings), ""
+
+
+def _record(model: Model) -> dict[str, object]:
+    return {"command": "predict", "model": model.name, "outcome": model.card.outcome, "threshold": model.threshold}
+
+
+def _clinical(words: Sequence[str]) -> dict[str, str]:
+    values = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if not equals or name.strip().casefold() in values:
+            raise RadiomicsViTError(
+                f"--clinical got {word!r}. Expected NAME=VALUE, such as age=63, once for each name."
+            )
+        values[name.strip().casefold()] = value
+    return values

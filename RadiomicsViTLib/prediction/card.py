@@ -1,0 +1,73 @@
+"""A model's card: what it is for, how well it did and where it came from."""
+
+import textwrap
+from dataclasses import dataclass
+
+RESEARCH_ONLY = "For research only. Not a medical device."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure:
+    """One measured result, such as an AUC with its 95% interval."""
+
+    label: str
+    value: float
+    interval: tuple[float, float] | None = None
+    lesions: int | None = None
+
+    def __str__(self) -> str:
+        interval = f" (95% CI {self.interval[0]:.3f} to {self.interval[1]:.3f})" if self.interval else ""
+        count = f", n = {self.lesions}" if self.lesions else ""
+        return f"{self.label}: {self.value:.3f}{interval}{count}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """The words and figures that travel with a model. It holds no patient ids and no paths."""
+
+    name: str = "model"
+    outcome: str = "the positive class"
+    """Completes "probability of ...", as in "being alive at 365 days"."""
+    intended_input: str = ""
+    cohort: str = ""
+    method: str = ""
+    figures: tuple[Figure, ...] = ()
+    """The first is the headline."""
+    baselines: tuple[Figure, ...] = ()
+    checks: tuple[Figure, ...] = ()
+    limits: tuple[str, ...] = ()
+    terms: str = ""
+    citations: tuple[str, ...] = ()
+
+    @property
+    def performance(self) -> str:
+        """How well the model is known to do, in one line."""
+        return str(self.figures[0]) if self.figures else "Not evaluated."
+
+    def sections(self) -> dict[str, list[str]]:
+        """Plain paragraphs under their headings, for the terminal, the panel and the docs to lay out."""
+        sections = {
+            "Predicts": [f"The probability of {self.outcome}. {RESEARCH_ONLY}"],
+            "Intended input": [self.intended_input],
+            "Cohort": [self.cohort],
+            "Method": [self.method],
+            "Results": [str(figure) for figure in self.figures],
+            "Baselines": [str(figure) for figure in self.baselines],
+            "Checks": [str(figure) for figure in self.checks],
+            "Limits": list(self.limits),
+            "Terms": [self.terms],
+            "Cite": list(self.citations),
+        }
+        return {heading: paragraphs for heading, paragraphs in sections.items() if any(paragraphs)}
+
+    def text(self, *, width: int = 100) -> str:
+        """The whole card for a terminal."""
+        lines = [self.name]
+        for heading, paragraphs in self.sections().items():
+            first = "  - " if len(paragraphs) > 1 else "  "
+            lines += ["", heading]
+            lines += [
+                textwrap.fill(text, width, initial_indent=first, subsequent_indent=" " * len(first))
+                for text in paragraphs
+            ]
+        return "\n".join(lines)

@@ -1,0 +1,96 @@
+"""A lesion's measurements and clinical values, joined into the rows that a predictor takes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import RadiomicsViTError
+from ..records import unknown_name
+from .measurement import Measurement
+from .novelty import mean_of_known
+from .recipe import ClinicalInput, InputRecipe, column_name
+from .traits import trait_of_view
+
+Clinical = Mapping[str, float | str | None]
+Measured = tuple[str | None, Measurement]
+"""An image's view, and its measurement."""
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """One lesion: a row for each scored slice, or a single row."""
+
+    names: tuple[str, ...]
+    values: Floats
+    traits: dict[str, float]
+
+    def columns(self, wanted: Sequence[str]) -> Floats:
+        """(rows, wanted), NaN in the columns that this lesion lacks."""
+        position = {name: at for at, name in enumerate(self.names)}
+        padded = np.hstack([self.values, np.full((len(self.values), 1), np.nan)])
+        return padded[:, [position.get(name, -1) for name in wanted]]
+
+
+def assemble(images: Sequence[Measured], recipe: InputRecipe, clinical: Mapping[str, float]) -> Inputs:
+    """Stack the slices of the scored images, and repeat beside each the named views and the encoded `clinical`."""
+    scored = [measurement for view, measurement in images if recipe.own_view(view) is None]
+    shared = dict(clinical)
+    traits = _mean_traits(scored)
+    for name in recipe.views:
+        if own := [measurement for view, measurement in images if recipe.own_view(view) == name]:
+            means = mean_of_known(_stacked(own))
+            shared |= {column_name(name, column): mean for column, mean in zip(own[0].names, means, strict=True)}
+            traits |= {trait_of_view(name, trait): value for trait, value in _mean_traits(own).items()}
+    rows = _stacked(scored) if scored else np.empty((1, 0))
+    names = (*(scored[0].names if scored else ()), *shared)
+    return Inputs(names, np.hstack([rows, np.tile(list(shared.values()), (len(rows), 1))]), traits)
+
+
+def encode_clinical(inputs: Sequence[ClinicalInput], given: Clinical | None) -> dict[str, float]:
+    """The columns for the values that are `given`. Names and categories match in any case; None and NaN are missing.
+
+    Raises:
+        RadiomicsViTError: for a name that is not among `inputs`, or a value that does not suit it.
+    """
+    known = {each.name.casefold(): each for each in inputs}
+    columns: dict[str, float] = {}
+    for name, value in (given or {}).items():
+        if (spec := known.get(str(name).strip().casefold())) is None:
+            if not inputs:
+                raise RadiomicsViTError(f"The model takes no clinical values, but {name!r} was given. Leave it out.")
+            raise unknown_name("clinical value", name, [each.name for each in inputs])
+        text = "" if value is None else str(value).strip().casefold()
+        if text in ("", "nan"):
+            continue
+        if spec.categories:
+            matches = [float(category.casefold() == text) for category in spec.categories]
+            if not any(matches):
+                raise unknown_name(f"value of {spec.name}", value, spec.categories)
+            columns.update(zip(spec.columns, matches, strict=True))
+        else:
+            columns[spec.columns[0]] = _number(spec.name, text)
+    return columns
+
+
+def _number(name: str, text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise RadiomicsViTError(f"{name} must be a number such as 63 or 63.5, but is {text!r}.")
+    return number
+
+
+def _stacked(measurements: Sequence[Measurement]) -> Floats:
+    if len({each.names for each in measurements}) > 1:
+        raise RadiomicsViTError("One lesion has both 2D and 3D images. Give each kind its own entry under `views`.")
+    return np.vstack([each.values for each in measurements])
+
+
+def _mean_traits(measurements: Sequence[Measurement]) -> dict[str, float]:
+    names = dict.fromkeys(name for each in measurements for name in each.traits)
+    return {name: float(np.mean([each.traits[name] for each in measurements if name in each.traits])) for name in names}

@@ -1,0 +1,142 @@
+"""One image of one lesion, measured as a recipe asks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..errors import RadiomicsViTError
+from ..features.extraction import extract_lesion
+from ..imaging.geometry import bounding_box
+from ..imaging.reading import Source, Spacing
+from ..imaging.regions import Lesion, load_lesion
+from ..imaging.scan import Frame
+from ..imaging.segments import Label
+from .preparation import looks_around, margin_mm, prepare
+from .recipe import LESION, ImageRecipe, column_name
+from .regridding import AxisGrid, regrid_values
+from .traits import measure_traits
+
+_PATCH_SIDE = 4
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Measurement:
+    """Small enough to cache: it holds no voxels."""
+
+    names: tuple[str, ...]
+    values: Floats
+    """(slices, names), or one row in the mode "volume"."""
+    slice_indices: Ints
+    """Ascending, along the stored axis. In the mode "volume", all the slices that the one row stands for."""
+    pixels: Ints
+    """The lesion's pixels in each of those slices, on the user's grid."""
+    traits: dict[str, float]
+    warnings: tuple[str, ...]
+    doubts: tuple[str, ...]
+    """Reasons why no model of this recipe can be trusted on this image."""
+
+
+def load_for(
+    recipe: ImageRecipe,
+    image: Source,
+    mask: Source,
+    *,
+    spacing: Spacing = None,
+    label: Label = None,
+    frame: Frame = None,
+    plane: str | None = None,
+) -> Lesion:
+    """The lesion that a model of `recipe` is to measure. `frame` and `plane` overrule the recipe's."""
+    return load_lesion(
+        image,
+        mask,
+        spacing=spacing,
+        label=label,
+        frame=recipe.frame if frame is None else frame,
+        plane=plane or recipe.plane,
+        margin=margin_mm(recipe),
+        merge_compartments=recipe.merge_compartments,
+    )
+
+
+def measure(lesion: Lesion, recipe: ImageRecipe) -> Measurement:
+    """Prepare `lesion`, and compute every column of `recipe`.
+
+    Raises:
+        RadiomicsViTError: for a 2D image where a 3D one is expected or the reverse, or a lesion that is too small.
+    """
+    geometry = lesion.image.geometry
+    if recipe.dimensions not in (None, found := 2 if geometry.is_2d else 3):
+        advice = "Give it the whole volume" if found == 2 else "Give it one slice"
+        raise RadiomicsViTError(
+            f"The image is {found}D, but the model was made for {recipe.dimensions}D images. "
+            f"{advice}, or choose another model."
+        )
+    prepared = prepare(lesion, recipe, cubic=recipe.mode == "volume")
+    table = extract_lesion(prepared, mode=recipe.mode, settings=recipe.features)
+    names, blocks, warnings = list(table.names), [table.values], list(table.warnings)
+
+    pixels = np.count_nonzero(lesion.mask, axis=(1, 2))
+    stored = lesion.stored_indices(lesion.box[0].start + np.arange(len(pixels)))
+    indices = np.sort(stored[pixels > 0]) if recipe.mode == "volume" else np.asarray(table.slice_indices)
+
+    if recipe.lesion_features:
+        cubic = recipe.voxel_mm is None or abs(geometry.spacing[2] / recipe.voxel_mm - 1) < 1e-3
+        solid = prepared if cubic and not looks_around(recipe) else prepare(lesion, recipe, cubic=True)
+        whole = extract_lesion(solid, mode="volume", settings=recipe.lesion_features)
+        names += [column_name(LESION, name) for name in whole.names]
+        blocks.append(np.repeat(whole.values, len(indices), axis=0))
+    if recipe.rim_pixels or recipe.outline or recipe.patches:
+        rows = [
+            _measure_slice(prepared, (index - prepared.first_slice) * prepared.slice_step, recipe) for index in indices
+        ]
+        names += rows[0]
+        blocks.append(np.array([list(row.values()) for row in rows]))
+
+    doubts = []
+    if recipe.voxel_mm and not geometry.spacing_known:
+        doubts.append(f"The image states no pixel size, so {recipe.voxel_mm:g} mm was assumed. Give its spacing.")
+    if recipe.image_pixels:
+        warnings.append("This model needs the whole image. If the image was cropped, the result is wrong.")
+    values = np.hstack(blocks)
+    return Measurement(
+        names=tuple(names),
+        values=np.where(np.isfinite(values), values, np.nan),
+        slice_indices=indices,
+        pixels=pixels[(indices - stored[0]) * lesion.slice_step],
+        traits=measure_traits(lesion, recipe),
+        warnings=tuple(dict.fromkeys([*lesion.notes, *warnings])),
+        doubts=tuple(doubts),
+    )
+
+
+def _measure_slice(lesion: Lesion, index: int, recipe: ImageRecipe) -> dict[str, float]:
+    values = lesion.image.array[index]
+    mask = np.zeros(values.shape, dtype=bool)
+    mask[lesion.box[1:]] = lesion.mask[index - lesion.box[0].start]
+    measures = {}
+    # These two import SciPy, which takes longer than a whole prediction without them.
+    if recipe.rim_pixels:
+        from .surroundings import measure_surroundings
+
+        measures |= measure_surroundings(values, mask, recipe.rim_pixels)
+    if recipe.outline:
+        from .outline import measure_outline
+
+        measures |= measure_outline(mask)
+    if recipe.patches:
+        measures |= _patches(values, mask, recipe.patches)
+    return measures
+
+
+def _patches(values: Floats, mask: Bools, count: int) -> dict[str, float]:
+    """The box around the lesion, shrunk to `count` x `count` patches, which are tokens as in the original ViT."""
+    side = count * _PATCH_SIDE
+    across, *in_plane = bounding_box(mask[None]) or ()
+    grids = [AxisGrid.around(across, 1), *(AxisGrid.around(each, (each.stop - each.start) / side) for each in in_plane)]
+    patches = regrid_values(values[None], grids).reshape(count, _PATCH_SIDE, count, _PATCH_SIDE).swapaxes(1, 2)
+    return {
+        f"patch{patch + 1}_{pixel + 1}": float(value)
+        for (patch, pixel), value in np.ndenumerate(patches.reshape(count**2, -1))
+    }

@@ -1,0 +1,151 @@
+"""The `.rvit` file: a zip of `model.json` and `.npy` arrays. It holds no pickle, and is never unpacked to disk."""
+
+import dataclasses
+import functools
+import importlib
+import io
+import json
+import math
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import __version__
+from ..arrays import Array
+from ..errors import RadiomicsViTError
+from ..files import PathLike, atomic_path
+from ..records import from_mapping, unknown_name
+from .model import Model, Predictor
+
+FORMAT = 1
+SUFFIX = ".rvit"
+CHECKPOINTS = Path(__file__).parents[1] / "checkpoints"
+PREDICTORS = {
+    "vvit": ("vvit.ensemble", "Ensemble"),
+    "classical": ("prediction.classical", "ClassicalPredictor"),
+}
+"""The only classes that a file can name."""
+
+MAX_UNPACKED_BYTES = 1 << 30
+_MAX_JSON_BYTES = 1 << 24  # parsed JSON takes many times its size
+_MAX_ENTRIES = 4096
+_DESCRIPTION = "model.json"
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, TypeError, LookupError, OverflowError,
+    SyntaxError,
+)  # fmt: skip
+
+
+def bundled_models() -> list[str]:
+    """The names of the models that come with the package."""
+    return sorted(path.stem for path in CHECKPOINTS.glob(f"*{SUFFIX}"))
+
+
+def load_model(model: Model | PathLike) -> Model:
+    """A bundled model by its name, or the model in a file.
+
+    Raises:
+        RadiomicsViTError: naming the file, if it is missing, damaged, foreign, too large or of a newer format.
+    """
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, str) and model in bundled_models():
+        return _bundled(model)
+    path = Path(model)
+    if not path.is_file():
+        if path.suffix or len(path.parts) > 1:
+            raise RadiomicsViTError(f"There is no model file {path}.")
+        raise unknown_name("model", str(model), bundled_models())
+    try:
+        return _read(path)
+    except RadiomicsViTError as error:
+        raise RadiomicsViTError(f"Cannot use the model file {path}: {error}") from error
+    except _DAMAGE as error:
+        raise RadiomicsViTError(
+            f"{path} is damaged or is not a RadiomicsViT model file ({type(error).__name__}: {str(error)[:200]}). "
+            f"Expected a {SUFFIX} file from `radiomicsvit train` or `radiomicsvit study`."
+        ) from error
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    """Write `model` atomically. The same model always gives the same bytes."""
+    settings, arrays = model.predictor.state()
+    description = {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
+    description["predictor"] = {"kind": model.predictor.kind, "settings": settings}
+    text = json.dumps(
+        {"format": FORMAT, "written_by": __version__, "model": description},
+        default=dataclasses.asdict,
+        allow_nan=False,
+        indent=1,
+    )
+    with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_DESCRIPTION), text, zipfile.ZIP_DEFLATED)
+        for name, array in arrays.items():
+            stream = io.BytesIO()
+            np.lib.format.write_array(stream, np.asarray(array, order="C"), version=(1, 0), allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), stream.getvalue(), zipfile.ZIP_DEFLATED)
+
+
+@functools.cache
+def _bundled(name: str) -> Model:
+    return load_model(CHECKPOINTS / f"{name}{SUFFIX}")
+
+
+def _read(path: Path) -> Model:
+    with zipfile.ZipFile(path) as archive:
+        _check_sizes(archive)
+        with archive.open(_DESCRIPTION) as stream:
+            content = json.loads(stream.read(_MAX_JSON_BYTES), parse_constant=_finite, parse_float=_finite)
+        if content["format"] != FORMAT:
+            raise RadiomicsViTError(
+                f"it has format {str(content['format'])[:20]}, from RadiomicsViT {str(content.get('written_by'))[:20]}, "
+                f"and this version ({__version__}) reads format {FORMAT}. Update RadiomicsViT."
+            )
+        arrays = {
+            entry.filename.removesuffix(".npy"): _read_array(archive, entry)
+            for entry in archive.infolist()
+            if entry.filename.endswith(".npy")
+        }
+    description = dict(content["model"])
+    stored = description["predictor"]
+    if stored["kind"] not in PREDICTORS:
+        raise unknown_name("kind of predictor", stored["kind"], PREDICTORS)
+    module, name = PREDICTORS[stored["kind"]]
+    kind: type[Predictor] = getattr(importlib.import_module(f"..{module}", __package__), name)
+    description["predictor"] = kind.from_state(dict(stored["settings"]), arrays, len(description["columns"]))
+    model = from_mapping(Model, description, "model")
+    model.logits(np.full((1, len(model.columns)), np.nan))  # arrays that do not fit together fail here, by file name
+    return model
+
+
+def _check_sizes(archive: zipfile.ZipFile) -> None:
+    entries = archive.infolist()
+    unpacked = sum(entry.file_size for entry in entries)
+    if unpacked > MAX_UNPACKED_BYTES:
+        raise RadiomicsViTError(f"it unpacks to {unpacked / 2**30:.1f} GiB, and the limit is 1 GiB.")
+    if len(entries) > _MAX_ENTRIES or archive.getinfo(_DESCRIPTION).file_size > _MAX_JSON_BYTES:
+        raise RadiomicsViTError(f"it has over {_MAX_ENTRIES} parts, or a description of over 16 MiB.")
+    # Only for these methods does zipfile unpack no more than it is asked for.
+    if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries):
+        raise RadiomicsViTError("it uses a compression other than deflate.")
+
+
+def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
+    with archive.open(entry) as stream:
+        # NumPy allocates what the header claims, so the claim is checked first.
+        np.lib.format.read_magic(stream)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        claimed = math.prod(max(length, 1) for length in shape) * dtype.itemsize
+        if dtype.kind not in "biuf" or claimed > max(entry.file_size, 1 << 20):
+            raise ValueError(f"{entry.filename} is not an array of numbers of the size that it claims")
+        stream.seek(0)
+        return np.lib.format.read_array(stream, allow_pickle=False)
+
+
+def _finite(text: str) -> Any:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return number

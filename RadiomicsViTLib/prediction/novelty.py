@@ -1,0 +1,106 @@
+"""Whether a case is like those that a model was trained on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import RadiomicsViTError
+from ..vvit.tokens import group_columns, token_label
+from .recipe import CLINICAL
+
+_DISTANCE_MARGIN = 1.6
+_CLINICAL_MARGIN = 0.15
+_FEWEST_COLUMNS = 3  # a single feature is too often extreme by chance
+
+
+@dataclass(frozen=True, kw_only=True)
+class Span:
+    """The values of one quantity that are accepted: what training saw, and a margin."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Novelty:
+    """A summary of the training lesions, with no patient's row in it. The default accepts everything."""
+
+    centres: tuple[float, ...] = ()
+    scales: tuple[float, ...] = ()
+    """For each of the model's columns, the median and a robust SD over lesions."""
+    distances: dict[str, float] = field(default_factory=dict)
+    """For each token, the largest accepted root mean square of its columns' compressed z-scores."""
+    spans: dict[str, Span] = field(default_factory=dict)
+    """For clinical numbers by their column, and for the traits of an image by their name."""
+
+    def __post_init__(self) -> None:
+        if len(self.centres) != len(self.scales) or min(self.scales, default=1) <= 0:
+            raise RadiomicsViTError("The novelty reference needs a centre and a positive scale for each column.")
+
+    def z_scores(self, values: Floats) -> Floats:
+        """How many robust SDs each of `values` (..., columns) lies from the training median. NaN if unknown."""
+        if len(self.centres) != values.shape[-1]:
+            return np.full(values.shape, np.nan)
+        with np.errstate(over="ignore"):
+            return (values - np.array(self.centres)) / np.array(self.scales)
+
+    def reasons(self, columns: Sequence[str], values: Floats, traits: Mapping[str, float] | None = None) -> list[str]:
+        """Why a lesion with the mean `values` (columns,) is unlike the training data. Empty if it is not."""
+        quantities = {**dict(zip(columns, values.tolist(), strict=True)), **(traits or {})}
+        reasons = [
+            f"The {name.removeprefix(f'{CLINICAL}:')} is {_plain(quantities[name])}, "
+            f"and the model is made for {_plain(span.low)} to {_plain(span.high)}."
+            for name, span in self.spans.items()
+            if name in quantities and (quantities[name] < span.low or quantities[name] > span.high)
+        ]
+        distances = _token_distances(columns, self.z_scores(values))
+        if far := [token_label(token) for token, limit in self.distances.items() if distances.get(token, 0) > limit]:
+            reasons.append(f"These features are far from those of the training lesions: {', '.join(far)}.")
+        return reasons
+
+
+def fit_novelty(columns: Sequence[str], values: Floats, spans: Mapping[str, Span] | None = None) -> Novelty:
+    """Summarise `values` (lesions, columns), where NaN is missing. `spans` come from `traits.trait_spans`."""
+    seen = ~np.isnan(values).all(axis=0)
+    lowest, low, centres, high, highest = np.nanquantile(np.where(seen, values, 0), [0, 0.05, 0.5, 0.95, 1], axis=0)
+    scales = np.where(high > low, (high - low) / 3.29, np.maximum(highest - lowest, 1))  # 3.29 SDs hold 90%
+    scales = np.maximum(scales, 1e-6 * abs(centres))  # rounding noise in a constant column is no spread
+    distances = _token_distances(columns, (values - centres) / scales)
+    margins = _CLINICAL_MARGIN * (highest - lowest)
+    clinical = {
+        name: Span(low=float(lowest[at] - margins[at]), high=float(highest[at] + margins[at]))
+        for at, name in enumerate(columns)
+        if name.startswith(f"{CLINICAL}:") and seen[at]
+    }
+    return Novelty(
+        centres=tuple(centres.tolist()),
+        scales=tuple(scales.tolist()),
+        distances={
+            token: _DISTANCE_MARGIN * max(float(np.nanquantile(distance, 0.98)), 1.0)
+            for token, distance in distances.items()
+            if not np.isnan(distance).all()
+        },
+        spans={**clinical, **(spans or {})},
+    )
+
+
+def _token_distances(columns: Sequence[str], z_scores: Floats) -> dict[str, Floats]:
+    # Many texture features have long tails, which asinh shortens.
+    squares = np.arcsinh(z_scores) ** 2
+    return {
+        token: np.sqrt(mean_of_known(squares[..., members], axis=-1))
+        for token, members in group_columns(columns).items()
+        if len(members) >= _FEWEST_COLUMNS and not token.startswith(f"{CLINICAL}:")
+    }
+
+
+def mean_of_known(values: Floats, *, axis: int = 0) -> Floats:
+    """`numpy.nanmean` without its warning where all values are missing."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=axis) / (~np.isnan(values)).sum(axis=axis)
+
+
+def _plain(number: float) -> str:
+    return f"{float(f'{number:.3g}'):,g}"

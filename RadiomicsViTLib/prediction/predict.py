@@ -1,0 +1,133 @@
+"""From an image and a mask to a probability."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import RadiomicsViTError
+from ..features.table import FeatureTable
+from ..files import PathLike
+from ..imaging.reading import Source, Spacing
+from ..imaging.regions import Lesion
+from ..imaging.scan import Frame
+from ..imaging.segments import Label
+from ..stats.calibration import logit, sigmoid
+from . import explanation
+from .inputs import Clinical, Measured, assemble, encode_clinical
+from .measurement import load_for, measure
+from .model import Model
+from .model_file import load_model
+from .novelty import mean_of_known
+from .result import Prediction
+
+DEFAULT_MODEL = "glioma-survival"
+
+
+def predict(
+    image: Source,
+    mask: Source,
+    *,
+    model: Model | PathLike = DEFAULT_MODEL,
+    clinical: Clinical | None = None,
+    spacing: Spacing = None,
+    label: Label = None,
+    frame: Frame = None,
+    plane: str | None = None,
+    view: str | None = None,
+    explain: bool = False,
+) -> Prediction:
+    """The probability for the lesion that `mask` outlines in `image`.
+
+    Args:
+        image, mask, spacing, label, frame: as for `extract`.
+        model: a bundled model's name, a model file or a `Model`.
+        clinical: such as {"age": 63}. Any of the model's clinical values may be left out.
+        plane: the plane of the slices, if not the model's own.
+        view: which image this is, for a model that tells views or sequences apart.
+        explain: add the Shapley value of each token.
+
+    Raises:
+        RadiomicsViTError: if the inputs cannot be read or do not suit the model. A case that is merely unlike the
+            training data gets a result, with `in_domain` false.
+    """
+    model = load_model(model)
+    encode_clinical(model.clinical, clinical)  # a misspelt name is refused before a large image is read
+    recipe = model.image_recipe.for_view(view)
+    lesion = load_for(recipe, image, mask, spacing=spacing, label=label, frame=frame, plane=plane)
+    return predict_lesion({view or "": lesion}, model, clinical=clinical, explain=explain)
+
+
+def predict_lesion(
+    lesion: Lesion | Sequence[Lesion] | Mapping[str, Lesion],
+    model: Model | PathLike,
+    *,
+    clinical: Clinical | None = None,
+    explain: bool = False,
+) -> Prediction:
+    """As `predict`, for a loaded lesion, or for several images of one lesion, by view if the model has views."""
+    model = load_model(model)
+    listed = [lesion] if isinstance(lesion, Lesion) else lesion
+    images = list(listed.items()) if isinstance(listed, Mapping) else [("", each) for each in listed]
+    measured = [(view, measure(each, model.image_recipe.for_view(view))) for view, each in images]
+    prediction = predict_measured(measured, model, clinical=clinical, explain=explain)
+    features = replace(prediction.features, labels=(images[0][1].name,) * len(prediction.features))
+    return replace(prediction, features=features, lesions=tuple(each for _, each in images))
+
+
+def predict_measured(
+    images: Sequence[Measured], model: Model, *, clinical: Clinical | None = None, explain: bool = False
+) -> Prediction:
+    """As `predict_lesion`, for images that have been measured, perhaps by another process."""
+    if not images:
+        raise RadiomicsViTError("There is no image to predict from. Give at least one.")
+    recipe, encoded = model.image_recipe, encode_clinical(model.clinical, clinical)
+    inputs = assemble(images, recipe, encoded)
+    if not (set(inputs.names) - set(encoded)) & set(model.columns):
+        raise RadiomicsViTError(f"The image gives none of the inputs of the model {model.name}. Check its view.")
+    values = inputs.columns(model.columns)
+    logits = model.logits(values)
+
+    # Slices are reported for the scored images. Without any, the single row stands for all slices of all images.
+    shown = [at for at, (view, _) in enumerate(images) if recipe.own_view(view) is None]
+    by_slice = bool(shown and recipe.image and recipe.image.mode == "slices")
+    shown = shown or list(range(len(images)))
+    indices, pixels = (
+        np.concatenate([getattr(images[at][1], name) for at in shown]) for name in ("slice_indices", "pixels")
+    )
+    probabilities = model.calibration(logits.mean(axis=0))
+    slice_probabilities = probabilities if by_slice else np.full(len(indices), probabilities.mean())
+
+    reasons = [doubt for _, each in images for doubt in each.doubts]
+    reasons += model.novelty.reasons(model.columns, mean_of_known(values), inputs.traits)
+    warnings = [*reasons, *(warning for _, each in images for warning in each.warnings)]
+    if missing := [each.name for each in model.clinical if each.columns[0] not in encoded]:
+        warnings.append(f"Not given: {', '.join(missing)}. The model does without, but knows less.")
+    if absent := [name for name in recipe.views if all(recipe.own_view(view) != name for view, _ in images)]:
+        warnings.append(f"Views not given: {', '.join(absent)}. The model does without, but knows less.")
+    rows = (indices, pixels) if by_slice else (None, np.full(len(values), pixels.sum() // len(values)))
+    probability = float(slice_probabilities.mean())
+    return Prediction(
+        model=model,
+        probability=probability,
+        probability_range=_jackknife_range(probability, model.calibration(logits).mean(axis=1)),
+        slice_probabilities=slice_probabilities,
+        slice_indices=indices,
+        slice_pixels=pixels,
+        slice_images=np.repeat(shown, [len(images[at][1].pixels) for at in shown]),
+        out_of_domain=tuple(dict.fromkeys(reasons)),
+        warnings=list(dict.fromkeys(warnings)),
+        features=FeatureTable(model.columns, values, *rows, labels=("",) * len(values)),
+        clinical={str(name): str(value) for name, value in (clinical or {}).items() if value not in (None, "")},
+        explanation=explanation.explain(model, values) if explain else None,
+    )
+
+
+def _jackknife_range(probability: float, by_member: Floats) -> tuple[float, float] | None:
+    """Each member left out another group of patients, so their spread gives a grouped jackknife's standard error."""
+    if len(by_member) < 2:
+        return None
+    error = np.sqrt((len(by_member) - 1) * logit(by_member).var())
+    low, high = sigmoid(logit(probability) + 1.96 * error * np.array([-1, 1]))
+    return min(float(low), probability), max(float(high), probability)

@@ -1,0 +1,102 @@
+"""Bringing a lesion to the grid and the intensity scale that a model was trained on."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import RadiomicsViTError
+from ..features.settings import FeatureSettings
+from ..imaging.geometry import Geometry, bounding_box
+from ..imaging.image import Image
+from ..imaging.regions import Lesion
+from .recipe import ImageRecipe
+from .regridding import AxisGrid, regrid_mask, regrid_values
+
+_FILTER_MARGIN = 16
+_MAX_VOXELS = 1 << 26
+_SAME_SIZE = 2e-3  # a pixel size this near to the model's is the model's, but for rounding in a header
+
+
+def prepare(lesion: Lesion, recipe: ImageRecipe, *, cubic: bool) -> Lesion:
+    """The lesion and its surroundings as `recipe` asks. Only with `cubic` are new slices made.
+
+    All that is used lies near the lesion, so cropping the image changes nothing, unless the recipe has `image_pixels`.
+    """
+    steps = _steps(lesion, recipe, cubic)
+    if steps == (1, 1, 1) and recipe.intensity == "raw" and not (recipe.smoothing or recipe.rim_pixels):
+        return lesion
+    filtered = looks_around(recipe)
+    margin = max(recipe.rim_pixels * 3 // 2, _FILTER_MARGIN * filtered) + 1
+    margins = (0 if lesion.image.is_2d else _FILTER_MARGIN * filtered + 1, margin, margin)  # one slice is still 3D
+    voxels = math.prod((b.stop - b.start) / step + 2 * m for b, step, m in zip(lesion.box, steps, margins, strict=True))
+    longest = max((b.stop - b.start) ** 2 / step for b, step in zip(lesion.box, steps, strict=True))
+    if max(voxels, longest) > _MAX_VOXELS:
+        raise RadiomicsViTError(
+            f"On the model's grid the lesion would span {voxels:.2g} voxels, far more than any lesion. "
+            f"Check the mask, and the pixel size of {lesion.image.geometry.spacing} mm."
+        )
+    blurs = (0, recipe.smoothing, recipe.smoothing)
+    grids = [
+        AxisGrid.around(extent, step, margin=margin, blur=blur)
+        for extent, step, margin, blur in zip(lesion.box, steps, margins, blurs, strict=True)
+    ]
+    values = regrid_values(lesion.image.array, grids)
+    mask = regrid_mask(lesion.mask, lesion.box, grids) & np.isfinite(values)
+    if (box := bounding_box(mask)) is None:
+        raise RadiomicsViTError("The lesion vanishes on the model's grid. Check the mask and the pixel size.")
+
+    inside = values[mask]
+    if recipe.intensity == "median":
+        median = float(np.median(inside))
+        # A median near or below zero is no MRI. The traits say so; this only keeps the numbers finite.
+        values *= recipe.level / (max(median, float(abs(inside).mean()) / 4) or 1)
+    elif recipe.intensity == "standard":
+        values = (values - inside.mean()) * (recipe.level / (inside.std() or 1))
+    if recipe.intensity != "raw":
+        values = values.round(6)  # so that rounding cannot move the many voxels that lie exactly on a bin's edge
+
+    geometry = lesion.image.geometry
+    spacing = tuple(size * step for size, step in zip(geometry.spacing, steps[::-1], strict=True))
+    if recipe.voxel_mm is None and (recipe.lesion_pixels or recipe.image_pixels):
+        spacing = (1, 1, 1)  # sizes are in the model's pixels, whatever the file says
+    elif recipe.voxel_mm is not None and not geometry.spacing_known:
+        spacing = (recipe.voxel_mm,) * 3
+    return replace(
+        lesion,
+        image=Image(values, Geometry(values.shape, spacing)),
+        mask=np.ascontiguousarray(mask[box]),
+        box=box,
+        first_slice=int(lesion.stored_indices(lesion.box[0].start - margins[0])),
+    )
+
+
+def margin_mm(recipe: ImageRecipe) -> float | None:
+    """How much of the image around a lesion must be read. None means all of it."""
+    if recipe.voxel_mm is None or looks_around(recipe):
+        return None
+    return recipe.voxel_mm * (2 * recipe.rim_pixels + 3 * recipe.smoothing + 20)
+
+
+def looks_around(recipe: ImageRecipe) -> bool:
+    """Whether the feature settings filter or condition the image, and so read beyond the lesion."""
+    plain = FeatureSettings()
+    chosen = filter(None, (recipe.features, recipe.lesion_features))
+    return any((each.filters, each.conditioning) != (plain.filters, plain.conditioning) for each in chosen)
+
+
+def _steps(lesion: Lesion, recipe: ImageRecipe, cubic: bool) -> tuple[float, ...]:
+    """The size (z, y, x) of a new voxel, in old voxels."""
+    geometry = lesion.image.geometry
+    size_x, size_y, size_z = geometry.spacing
+    steps = (1.0, 1.0, 1.0)
+    if recipe.voxel_mm and geometry.spacing_known:
+        across = recipe.voxel_mm / size_z if cubic and not geometry.is_2d else 1
+        steps = (across, recipe.voxel_mm / size_y, recipe.voxel_mm / size_x)
+    elif recipe.lesion_pixels:
+        area = np.count_nonzero(lesion.mask, axis=(1, 2)).max() * size_x * size_y
+        pixel = math.sqrt(4 * area / math.pi) / recipe.lesion_pixels
+        steps = (1, pixel / size_y, pixel / size_x)
+    elif recipe.image_pixels:
+        steps = (1, geometry.shape[1] / recipe.image_pixels, geometry.shape[2] / recipe.image_pixels)
+    return tuple(1 if abs(step - 1) < _SAME_SIZE else step for step in steps)

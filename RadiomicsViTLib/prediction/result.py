@@ -1,0 +1,82 @@
+"""What a prediction tells."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from ..arrays import Floats, Ints
+from ..features.table import FeatureTable
+from ..imaging.regions import Lesion
+from .explanation import Explanation
+from .model import Model
+
+OUT_OF_DOMAIN = "This case is unlike the model's training data. Do not rely on the result."
+
+
+def percent(probability: float) -> str:
+    """A probability in whole per cent, which never claims certainty."""
+    return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Prediction:
+    """One lesion's result. The slice arrays are (slices,), ascending within each image."""
+
+    model: Model
+    probability: float
+    """The plain mean of `slice_probabilities`."""
+    probability_range: tuple[float, float] | None
+    """Where `probability` would probably fall (95%) had the model been trained on other patients of the same kind."""
+    slice_probabilities: Floats
+    """All equal for a model that scores the lesion as a whole."""
+    slice_indices: Ints
+    """Along the axis `slice_axis` of the stored array."""
+    slice_pixels: Ints
+    slice_images: Ints
+    """Which of the lesion's images each slice is in."""
+    out_of_domain: tuple[str, ...]
+    """Why the case is unlike the training data."""
+    warnings: list[str]
+    """`out_of_domain`, then all else that the user should know."""
+    features: FeatureTable
+    """The model's inputs, NaN where absent."""
+    clinical: dict[str, str]
+    lesions: tuple[Lesion, ...] = ()
+    explanation: Explanation | None = None
+
+    @property
+    def in_domain(self) -> bool:
+        return not self.out_of_domain
+
+    @property
+    def slice_axis(self) -> int:
+        return self.lesions[self.slice_images[0]].slice_axis if self.lesions else 0
+
+    @property
+    def sentence(self) -> str:
+        """Such as "62% probability of being alive at 365 days"."""
+        return f"{percent(self.probability)} probability of {self.model.card.outcome}"
+
+    @property
+    def range_text(self) -> str:
+        """Such as "48% to 74%", or empty."""
+        return " to ".join(map(percent, self.probability_range or ()))
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain data for JSON."""
+        slices = zip(self.slice_indices, self.slice_pixels, self.slice_probabilities, strict=True)
+        return {
+            "model": self.model.name,
+            "outcome": self.model.card.outcome,
+            "probability": self.probability,
+            "probability_range": self.probability_range,
+            "threshold": self.model.threshold,
+            "slices": [{"index": int(i), "pixels": int(n), "probability": float(p)} for i, n, p in slices],
+            "in_domain": self.in_domain,
+            "out_of_domain": list(self.out_of_domain),
+            "warnings": self.warnings,
+            **({"explanation": dataclasses.asdict(self.explanation)} if self.explanation else {}),
+        }
+
+    def __repr__(self) -> str:
+        return f"<Prediction: {'' if self.in_domain else 'OUT OF DOMAIN, '}{self.sentence}>"

@@ -1,0 +1,61 @@
+"""A prediction in plain text, for a person."""
+
+import re
+import textwrap
+
+import numpy as np
+
+from .card import RESEARCH_ONLY
+from .explanation import Explanation
+from .result import OUT_OF_DOMAIN, Prediction, percent
+
+_PROFILE_LINES = 12
+_BAR_WIDTH = 30
+_WIDTH = 100
+
+
+def printable(text: str) -> str:
+    """`text` without the control characters by which a model file or a segment name could steer a terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def describe(prediction: Prediction) -> str:
+    """The doubts first, then the result, its profile over the slices and how well the model is known to do."""
+    card, lines = prediction.model.card, []
+    if not prediction.in_domain:
+        lines += [f"OUT OF DOMAIN. {OUT_OF_DOMAIN}", *map(_bullet, prediction.out_of_domain), ""]
+    lines.append(prediction.sentence + f" (range {prediction.range_text})" * bool(prediction.range_text))
+    if np.ptp(prediction.slice_probabilities) > 0:
+        lines += [f"This is the mean of {len(prediction.slice_indices)} slices:", "", *_profile(prediction)]
+    if prediction.explanation:
+        lines += ["", *_explanation(prediction.explanation)]
+    if notes := [warning for warning in prediction.warnings if warning not in prediction.out_of_domain]:
+        lines += ["", "Notes", *map(_bullet, notes)]
+    return printable("\n".join([*lines, "", f"Model {card.name}. {card.performance}", RESEARCH_ONLY]))
+
+
+def _bullet(text: str) -> str:
+    return textwrap.fill(text, _WIDTH, initial_indent="  - ", subsequent_indent="    ")
+
+
+def _profile(prediction: Prediction) -> list[str]:
+    lines, images = [], np.unique(prediction.slice_images)
+    for image in images:
+        own = np.flatnonzero(prediction.slice_images == image)
+        for part in np.array_split(own, min(len(own), _PROFILE_LINES)):
+            first, last = prediction.slice_indices[part[[0, -1]]]
+            place = f"image {image + 1}, " * (len(images) > 1) + (
+                f"slices {first}-{last}" if last > first else f"slice {first}"
+            )
+            mean = float(prediction.slice_probabilities[part].mean())
+            lines.append(f"  {place:<18} {percent(mean):>4} |{'#' * round(mean * _BAR_WIDTH):<{_BAR_WIDTH}}|")
+    return lines
+
+
+def _explanation(explanation: Explanation) -> list[str]:
+    lines = [f"From {percent(explanation.baseline)} with nothing known, each token pushed it by (percentage points):"]
+    lines += [f"  {100 * push:+6.1f}  {token}" for token, push in explanation.contributions.items()]
+    if explanation.standouts:
+        lines.append("Features that stand out, in SDs from the training lesions' median:")
+        lines += [f"  {each.z:+6.1f}  {each.name} = {each.value:.4g}" for each in explanation.standouts]
+    return lines

@@ -1,0 +1,99 @@
+"""Plain facts about an image that tell whether it is the kind that a model knows, whatever the model's inputs."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from ..arrays import Array, Bools
+from ..imaging.regions import Lesion
+from .novelty import Span
+from .recipe import ImageRecipe
+
+VOLUME = "lesion's volume (mL)"
+_WIDTH = "lesion's width (pixels)"
+_SHARE = "lesion's share of the image (%)"
+_SIDE = "image's shorter side (% of the model's grid; is it cropped?)"
+_MEDIAN = "lesion's median intensity"
+_NEGATIVE = "share of negative values (%; CT and z-scored images have many)"
+_CORRELATION = "correlation between neighbouring pixels (noise has none)"
+_BORDER = "share of the outline on the image's border (%)"
+
+_FACTORS = {VOLUME: (2, 1.5), _WIDTH: (2.5, 5), _SHARE: (4, 1.3)}
+"""How many times below and above the training range a size may be."""
+_ALLOWANCES = {_SIDE: 25, _NEGATIVE: 3, _CORRELATION: 0.15, _BORDER: 30}
+_LIMITS = {_SIDE: (0, 100), _NEGATIVE: (0, 100), _CORRELATION: (-1, 1), _BORDER: (0, 100)}
+_SAMPLES_PER_AXIS = 32
+_NEARBY_MM = 15
+
+
+def measure_traits(lesion: Lesion, recipe: ImageRecipe) -> dict[str, float]:
+    """The traits that matter under `recipe`, on the user's own grid."""
+    geometry, inside = lesion.image.geometry, lesion.values[lesion.mask].astype(np.float64)
+    nearby = _sample(lesion.image.array[geometry.widen(lesion.box, _NEARBY_MM)])
+    traits = {
+        # Interpolation leaves small negative values in an MRI's background.
+        _NEGATIVE: 100 * np.mean(nearby < -0.1 * abs(inside).mean()),
+        _CORRELATION: _neighbour_correlation(lesion.values, lesion.mask),
+        _BORDER: 100 * _border_share(lesion),
+    }
+    if recipe.image_pixels:
+        traits[_SHARE] = 100 * inside.size / lesion.image.array.size
+        traits[_SIDE] = min(100 * min(geometry.shape[1:]) / recipe.image_pixels, 100)
+    elif geometry.is_2d:
+        traits[_WIDTH] = np.sqrt(4 * inside.size / np.pi)
+    elif geometry.spacing_known:
+        traits[VOLUME] = inside.size * np.prod(geometry.spacing) / 1000
+    if recipe.intensity == "raw":
+        traits[_MEDIAN] = np.median(inside)
+    return {name: float(value) for name, value in traits.items()}
+
+
+def trait_spans(lesions: Iterable[Mapping[str, float]]) -> dict[str, Span]:
+    """The accepted values of each trait, from those of the training lesions. A name may have a view before it."""
+    seen: dict[str, list[float]] = {}
+    for traits in lesions:
+        for name, value in traits.items():
+            seen.setdefault(name, []).append(value)
+    spans = {}
+    for name, values in seen.items():
+        trait = name.rpartition(" image: ")[2]
+        low, high = min(values), max(values)
+        if trait in _FACTORS:
+            low, high = low / _FACTORS[trait][0], high * _FACTORS[trait][1]
+        else:
+            allowance = _ALLOWANCES.get(trait, (high - low) / 4)
+            low, high = np.clip((low - allowance, high + allowance), *_LIMITS.get(trait, (-np.inf, np.inf))).tolist()
+        spans[name] = Span(low=low, high=high)
+    return spans
+
+
+def trait_of_view(view: str, trait: str) -> str:
+    return f"{view} image: {trait}"
+
+
+def _sample(array: Array) -> Array:
+    return array[tuple(slice(None, None, max(length // _SAMPLES_PER_AXIS, 1)) for length in array.shape)]
+
+
+def _neighbour_correlation(values: Array, mask: Bools) -> float:
+    """Along x or y, whichever is more; 0 for a flat region."""
+    step = max(len(mask) // 8, 1)
+    values, mask = values[step // 2 :: step], mask[step // 2 :: step]
+    best = 0.0
+    for plane, region in ((values, mask), (values.swapaxes(1, 2), mask.swapaxes(1, 2))):
+        pairs = region[..., 1:] & region[..., :-1]
+        first, second = plane[..., 1:][pairs].astype(np.float64), plane[..., :-1][pairs].astype(np.float64)
+        if pairs.any() and (variance := first.var() + second.var()) > 0:
+            best = max(best, 1 - float(np.mean((first - second) ** 2) / variance))
+    return best
+
+
+def _border_share(lesion: Lesion) -> float:
+    """Of the pixel sides that make up the outlines in all slices."""
+    mask, on_border, sides = lesion.mask, 0, 0
+    for axis in (1, 2):
+        ends = [np.count_nonzero(mask.take(end, axis)) for end in (0, -1)]
+        sides += np.count_nonzero(np.diff(mask, axis=axis)) + sum(ends)
+        extent = lesion.box[axis]
+        on_border += ends[0] * (extent.start == 0) + ends[1] * (extent.stop == lesion.image.array.shape[axis])
+    return on_border / sides

@@ -1,0 +1,196 @@
+"""A cohort made ready for training: each lesion's rows, its outcome and what is reported about it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats
+from ..cohort.manifest import Manifest
+from ..cohort.outcomes import Outcomes, OutcomeSpec, read_outcomes
+from ..cohort.runner import RunSettings
+from ..cohort.tables import column_key, find_column, require_column, texts
+from ..errors import RadiomicsViTError
+from ..prediction.inputs import Inputs, Measured, assemble, encode_clinical
+from ..prediction.recipe import LESION, InputRecipe, column_name
+from ..prediction.traits import VOLUME
+from .vvit_auto import suited_recipe
+from .vvit_cases import MeasuredLesion, clinical_rows, describe_clinical, lesion_clinical, lesion_rows, measure_lesions
+from .vvit_recipe import TrainingRecipe
+from .vvit_table import lesion_columns
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FEWEST_PATIENTS = 5
+"""In each class."""
+_VOXEL_VOLUME = column_name(LESION, "original_shape_VoxelVolume")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sample:
+    """One lesion. Its arrays are (rows, the cohort's columns)."""
+
+    name: str
+    values: Floats
+    copies: tuple[Floats, ...] = ()
+    other_masks: dict[str, Floats] = field(default_factory=dict)
+    traits: dict[str, float] = field(default_factory=dict)
+    subgroups: dict[str, str] = field(default_factory=dict)
+    has_images: bool = True
+    in_table: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cohort:
+    """`samples[i]` has outcome `i`."""
+
+    recipe: InputRecipe
+    columns: tuple[str, ...]
+    samples: tuple[Sample, ...]
+    outcomes: Outcomes
+    failures: tuple[MeasuredLesion, ...] = ()
+
+    @property
+    def has_images(self) -> Bools:
+        return np.array([sample.has_images for sample in self.samples])
+
+    def take(self, lesions: Array) -> Self:
+        """Only the lesions at these positions."""
+        return replace(self, samples=tuple(self.samples[at] for at in lesions), outcomes=self.outcomes.take(lesions))
+
+    def select(self, columns: Sequence[str]) -> Self:
+        """Only these columns."""
+        position = {name: at for at, name in enumerate(self.columns)}
+        kept = [position[name] for name in columns]
+        samples = tuple(
+            replace(
+                sample,
+                values=sample.values[:, kept],
+                copies=tuple(copy[:, kept] for copy in sample.copies),
+                other_masks={name: values[:, kept] for name, values in sample.other_masks.items()},
+            )
+            for sample in self.samples
+        )
+        return replace(self, columns=tuple(columns), samples=samples)
+
+
+def load_cohort(
+    manifest: Manifest,
+    outcome: OutcomeSpec,
+    recipe: TrainingRecipe,
+    *,
+    features: "DataFrame | None" = None,
+    other_masks: Mapping[str, Manifest] | None = None,
+    run: RunSettings | None = None,
+    seed: int = 0,
+) -> Cohort:
+    """Measure every lesion of `manifest`, and add the patients of `features` who have no images.
+
+    All that can be wrong with the tables is refused before the first image is measured.
+    """
+    run, table = run or RunSettings(), manifest.table
+    if leaks := {*map(column_key, recipe.clinical)} & {*map(column_key, (*outcome.columns, "patient_id", "lesion_id"))}:
+        raise RadiomicsViTError(f"{leaks.pop()} is the outcome or an id, so it cannot be a clinical input.")
+    clinical = tuple(
+        describe_clinical(name, [table, *([] if features is None else [features])]) for name in recipe.clinical
+    )
+    lesions, by_row = lesion_rows(manifest), clinical_rows(table, clinical)
+    encoded = [encode_clinical(clinical, lesion_clinical(by_row, rows)) for rows in lesions]
+    outcomes = _lesion_outcomes(manifest, outcome, lesions)
+    groups = {
+        name: texts(table, column) for name in recipe.validation.subgroups if (column := find_column(table, name))
+    }
+    if features is None:
+        outcomes.require_both_classes(FEWEST_PATIENTS, "Training")
+    else:
+        patients = texts(features, require_column(features, "patient_id", "the patients"))
+        table_outcomes = read_outcomes(features, outcome, patients)
+
+    image = suited_recipe(manifest, run) if recipe.image == "auto" else recipe.image
+    inputs = InputRecipe(image=image, views=recipe.views, clinical=clinical)
+    measured = list(measure_lesions(manifest, inputs, run, augmentation=recipe.augmentation, seed=seed))
+    others = {name: list(measure_lesions(other, inputs, run)) for name, other in (other_masks or {}).items()}
+    failures = tuple(lesion for lesion in measured if lesion.error)
+    assembled = {at: assemble(each.images, inputs, encoded[at]) for at, each in enumerate(measured) if not each.error}
+    if not assembled:
+        raise RadiomicsViTError(f"No lesion could be measured. The first is {failures[0].title}: {failures[0].error}")
+    names = dict.fromkeys(
+        name for each in assembled.values() for name in each.names if not name.startswith("clinical:")
+    )
+    columns = (*names, *(column for spec in clinical for column in spec.columns))
+
+    def rows_of(images: Sequence[Measured], at: int) -> Floats:
+        return assemble(images, inputs, encoded[at]).columns(columns)
+
+    samples = tuple(
+        Sample(
+            name=measured[at].lesion_id,
+            values=own.columns(columns),
+            copies=tuple(rows_of(images, at) for images in measured[at].copies),
+            other_masks={name: rows_of(each[at].images, at) for name, each in others.items() if each[at].images},
+            traits=own.traits,
+            subgroups={name: "+".join(sorted({cells[row] for row in lesions[at]})) for name, cells in groups.items()},
+        )
+        for at, own in assembled.items()
+    )
+    cohort = Cohort(
+        recipe=inputs, columns=columns, samples=samples, outcomes=outcomes.take(list(assembled)), failures=failures
+    )
+    if features is not None:
+        cohort = _with_table(cohort, features, table_outcomes)
+    cohort.outcomes.require_both_classes(FEWEST_PATIENTS, "Training")
+    return cohort
+
+
+def _lesion_outcomes(manifest: Manifest, spec: OutcomeSpec, lesions: Sequence[Sequence[int]]) -> Outcomes:
+    """One outcome for each lesion, which need only be given in one of its rows."""
+    by_row = read_outcomes(manifest.table, spec, [case.patient_id for case in manifest.cases])
+    followed, chosen = by_row.followed, []
+    for rows in lesions:
+        given = [row for row in rows if followed[row]] or [rows[0]]
+        if len(np.unique(by_row.labels[given])) > 1:
+            raise RadiomicsViTError(
+                f"{' and '.join(manifest.cases[row].title for row in given)} are one lesion, but differ in outcome. "
+                "Correct them, or tell the lesions apart in a column lesion_id."
+            )
+        chosen.append(given[0])
+    return by_row.take(chosen)
+
+
+def _with_table(cohort: Cohort, table: "DataFrame", outcomes: Outcomes) -> Cohort:
+    features = lesion_columns(table, cohort.recipe.image, cohort.columns)
+    # A whole-lesion feature that only the images have would tell the two sources apart.
+    cohort = cohort.select([name for name in cohort.columns if name in features or not name.startswith(f"{LESION}:")])
+    if "" in outcomes.patients:
+        raise RadiomicsViTError("A row of the feature table has no patient_id. Fill it in, or delete the row.")
+    new = np.flatnonzero(~np.isin(outcomes.patients, cohort.outcomes.patients))
+    clinical, samples = clinical_rows(table, cohort.recipe.clinical), []
+    for row in new:
+        values = {name: column[row] for name, column in features.items()}
+        values |= encode_clinical(cohort.recipe.clinical, clinical[row])
+        volume = values.get(_VOXEL_VOLUME, np.nan) / 1000
+        row_values = Inputs(tuple(values), np.array([list(values.values())]), {}).columns(cohort.columns)
+        samples.append(
+            Sample(
+                name="",
+                values=row_values,
+                traits={VOLUME: volume} if volume > 0 else {},
+                has_images=False,
+                in_table=True,
+            )
+        )
+    own, added = cohort.outcomes, outcomes.take(new)
+    in_table = np.isin(own.patients, outcomes.patients).tolist()
+    imaged = [replace(sample, in_table=listed) for sample, listed in zip(cohort.samples, in_table, strict=True)]
+    joined = {
+        name: np.concatenate([getattr(own, name), getattr(added, name)])
+        for name in ("patients", "labels", "times", "events")
+        if getattr(own, name) is not None
+    }
+    return replace(
+        cohort,
+        samples=(*imaged, *samples),
+        outcomes=replace(own, **joined),  # type: ignore[arg-type]
+    )

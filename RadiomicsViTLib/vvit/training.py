@@ -1,0 +1,144 @@
+"""Training an ensemble of vViTs, all members in one pass."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats
+from ..errors import RadiomicsViTError
+from ..stats.calibration import sigmoid
+from .architecture import Architecture
+from .ensemble import Ensemble
+from .examples import Examples, fit_ridge, fit_tokeniser, lesion_means
+from .forward import Tensor, forward
+from .module import TORCH, VViT
+from .settings import Training
+
+if TYPE_CHECKING:
+    import torch
+else:
+    from .module import torch
+
+_NOISE_TOKEN_LENGTH = 16
+
+
+def train_ensemble(
+    examples: Examples,
+    kept: Bools,
+    architecture: Architecture,
+    training: Training,
+    *,
+    seed: int = 0,
+    device: str = "cpu",
+    on_epoch: Callable[[], object] | None = None,
+) -> Ensemble:
+    """Train one network for each row of `kept` (members, lesions), on the lesions that it marks.
+
+    The linear path is ridge regression, solved exactly and then held fixed. The transformer starts with no opinion.
+    """
+    rng = np.random.default_rng(seed)
+    tokeniser = fit_tokeniser(examples, training.scaling)
+    split, (scaled, present) = tokeniser.split, tokeniser(examples.values)
+    ridge = None
+    if architecture.linear_path or training.distillation:
+        means = lesion_means(scaled, examples.counts)
+        weights, intercepts = zip(
+            *(fit_ridge(examples, means, split, own, training.ridge) for own in kept), strict=True
+        )
+        ridge = (np.array(weights, np.float32)[..., None], np.array(intercepts, np.float32)[:, None, None])
+    batches = _Batches(examples, kept, scaled, present, split, ridge, training, rng, _device(device))
+
+    phases = [(replace(architecture, head="mlp"), training.pretraining_epochs), (architecture, training.epochs)]
+    parameters: dict[str, Floats] = {}
+    for sizes, epochs in phases[not training.pretraining_epochs :]:
+        network = VViT(split, sizes, members=len(kept), seed=int(rng.integers(2**31)))
+        start = {name: array for name, array in parameters.items() if not name.startswith("head")}
+        if ridge and architecture.linear_path:
+            start |= {"linear_path": ridge[0], "head_bias": ridge[1]}
+            network.get_parameter("linear_path").requires_grad_(False)
+        network.load_state_dict({name: torch.from_numpy(array) for name, array in start.items()}, strict=False)
+        _optimise(network.to(batches.device), batches, epochs, on_epoch)
+        parameters = network.arrays()
+    if not all(np.isfinite(array).all() for array in parameters.values()):
+        raise RadiomicsViTError("Training diverged. Lower the recipe's learning_rate.")
+    return Ensemble(architecture=architecture, tokeniser=tokeniser, parameters=parameters)
+
+
+@dataclass(frozen=True, eq=False)
+class _Batches:
+    """Each member's own shuffled and perturbed batches. All chance comes from `rng`, whatever the device."""
+
+    examples: Examples
+    kept: Bools
+    scaled: Floats
+    present: Bools
+    split: tuple[int, ...]
+    ridge: tuple[Floats, Floats] | None
+    training: Training
+    rng: np.random.Generator
+    device: torch.device
+
+    def epoch(self) -> Iterator[tuple[Tensor, Tensor | None, Tensor, Tensor]]:
+        """Values, present tokens, targets and weights, each (members, batch, ...)."""
+        examples, training, rng = self.examples, self.training, self.rng
+        owners = np.repeat(np.arange(len(examples.counts)), examples.counts)
+        units = self.kept[:, owners] if training.unit == "slice" else self.kept
+        # Members have nearly the same number of units. Those with fewer take a few twice.
+        drawn = np.array([np.resize(rng.permutation(np.flatnonzero(own)), units.sum(axis=1).max()) for own in units])
+        if training.unit == "lesion":
+            drawn = examples.starts[drawn] + rng.integers(examples.counts[drawn])
+        mean_weight = examples.weights[owners[drawn]].mean()
+        for rows in np.array_split(drawn, -(-drawn.shape[1] // training.batch_size), axis=1):
+            values, present = self._perturbed(self.scaled[rows], self.present[rows])
+            targets = examples.targets[owners[rows]]
+            if self.ridge and training.distillation:
+                opinion = sigmoid(values @ self.ridge[0] + self.ridge[1])[..., 0]
+                targets = targets + training.distillation * (opinion - targets)
+            weights = examples.weights[owners[rows]] / (mean_weight * rows.shape[1])
+            there = None if present.all() else self._tensor(present)
+            yield self._tensor(values), there, self._tensor(targets), self._tensor(weights)
+
+    def _perturbed(self, values: Floats, present: Bools) -> tuple[Floats, Bools]:
+        training, split = self.training, self.split
+        if training.token_dropout:
+            present = present & (self.rng.random(present.shape) >= training.token_dropout)
+        if training.noise:
+            sd = training.noise * np.sqrt(np.minimum(np.repeat(split, split) / _NOISE_TOKEN_LENGTH, 1))
+            values = values + self.rng.standard_normal(values.shape, np.float32) * sd.astype(np.float32)
+        return values if present.all() else values * np.repeat(present, split, axis=-1), present
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array.astype(np.float32, copy=False)).to(self.device)
+
+
+def _optimise(network: VViT, batches: _Batches, epochs: int, on_epoch: Callable[[], object] | None) -> None:
+    """Binary cross-entropy and Adam. The members' losses add up, and each gradient is its own member's alone."""
+    training, parameters = batches.training, dict(network.named_parameters())
+    optimiser = torch.optim.AdamW(
+        [parameter for parameter in parameters.values() if parameter.requires_grad],
+        lr=training.learning_rate,
+        weight_decay=training.weight_decay,
+        fused=True,
+    )
+    for _ in range(epochs):
+        for values, present, targets, weights in batches.epoch():
+            logits = forward(parameters, network.architecture, network.split, values, present, TORCH)
+            optimiser.zero_grad()
+            torch.nn.functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum").backward()
+            optimiser.step()
+        optimiser.param_groups[0]["lr"] *= training.decay
+        if on_epoch:
+            on_epoch()
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise RadiomicsViTError(
+            f"Cannot train on the device {name!r}: {str(error).splitlines()[0]}. Use --device cpu."
+        ) from error
