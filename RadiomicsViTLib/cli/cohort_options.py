@@ -84,7 +84,7 @@ def report_failures(failures: list[str], total: int) -> int:
 def _print_json(progress: "Progress") -> None:
     counts = {name: getattr(progress, name) for name in ("done", "total", "failed", "cached", "seconds_left", "error")}
     case = {"row": progress.case.row, "patient_id": progress.case.patient_id} if progress.case else {}
-    print(json.dumps({"event": "progress", "stage": "cases", **counts, **case}), flush=True)
+    print(json.dumps({"event": "progress", "stage": progress.stage, **counts, **case}), flush=True)
 
 
 class _Bar:
@@ -96,16 +96,19 @@ class _Bar:
         from ..optional import require
 
         tqdm = require("tqdm", "Showing progress").tqdm
-        if progress.case is None:
-            layout = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} cases in {elapsed}{postfix}"
+        if progress.done == 0 or self._bar is None:
+            layout = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} {unit} in {elapsed}{postfix}"
             interval = 0.1 if sys.stderr.isatty() else 10
-            self._bar = tqdm(total=progress.total, bar_format=layout, mininterval=interval, miniters=1)
-        else:
+            self._bar = tqdm(
+                total=progress.total, unit=progress.stage, bar_format=layout, mininterval=interval, miniters=1
+            )
+        if progress.done:
             left = [f"{tqdm.format_interval(progress.seconds_left)} left"] if progress.seconds_left else []
             counts = [
                 f"{n} {word}" for n, word in ((progress.cached, "from the cache"), (progress.failed, "failed")) if n
             ]
             self._bar.set_postfix_str(", ".join(left + counts), refresh=False)
-            self._bar.update()
+            self._bar.update(progress.done - self._bar.n)
         if progress.done == progress.total:
             self._bar.close()
+            self._bar = None

@@ -22,7 +22,7 @@ from .tables import find_column, is_missing, portable_path, read_table, require_
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "subject", "id")
+PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "subject", "id")
 _OPTIONAL_COLUMNS = ("lesion_id", "view", "label", "frame", "plane", "pixel_size_mm")
 
 
@@ -32,6 +32,7 @@ class Manifest:
 
     Attributes:
         patient_column: None if there is none, as in PyRadiomics' batch files. Each image's path is then its id.
+        options: the mask column, and the reading options that were given for all rows.
         notes: what looks wrong, but stops no case.
     """
 
@@ -39,6 +40,7 @@ class Manifest:
     table: DataFrame
     cases: tuple[Case, ...]
     patient_column: str | None
+    options: dict[str, object]
     notes: tuple[str, ...] = ()
 
     @property
@@ -77,7 +79,7 @@ def read_manifest(
     table = read_table(file, expect=("patient_id", "image", mask_column))
     image_column = require_column(table, "image", "the images")
     mask_column = require_column(table, mask_column, "the masks")
-    patient_column = find_column(table, *_PATIENT_COLUMNS)
+    patient_column = find_column(table, *PATIENT_COLUMNS)
     if need_patients and patient_column is None:
         require_column(table, "patient_id", "the patients, whose images must stay on one side of each split")
     columns = {"image": image_column, "mask": mask_column, "patient_id": patient_column or image_column}
@@ -108,7 +110,9 @@ def read_manifest(
                 problem=" ".join(problems),
             )
         )
-    manifest = Manifest(file, table, tuple(cases), patient_column, _shared_images(cases))
+    options = {"mask_column": mask_column, "label": label, "frame": frame, "spacing": spacing, "plane": plane}
+    given_options: dict[str, object] = {name: value for name, value in options.items() if value is not None}
+    manifest = Manifest(file, table, tuple(cases), patient_column, given_options, _shared_images(cases))
     if all(case.problem for case in cases):
         advice = f"No row of {file} can be run. Paths are absolute, or relative to {folder}."
         raise RadiomicsViTError("\n  ".join([advice, *manifest.problems]))

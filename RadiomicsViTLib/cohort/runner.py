@@ -27,10 +27,11 @@ class Cancelled(KeyboardInterrupt):
 
 @dataclass(frozen=True, kw_only=True)
 class Progress:
-    """Where a run stands. `case` has just ended, with `error` if it failed; it is None at the start."""
+    """Where a run stands. `stage` says what is counted. `case`, if any, has just ended, with `error` if it failed."""
 
     done: int
     total: int
+    stage: str = "cases"
     failed: int = 0
     cached: int = 0
     seconds_left: float | None = None

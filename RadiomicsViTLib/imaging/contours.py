@@ -14,11 +14,12 @@ _SAME_PLANE = 0.05  # mm
 _MAX_CROSSINGS = 50_000_000
 
 
-def planes_grid(plane: Geometry, points: Floats, image: Geometry) -> tuple[Geometry, list[int]]:
+def planes_grid(plane: Geometry, points: Floats, image: Geometry, *, foreign: bool) -> tuple[Geometry, list[int]]:
     """A grid with the pixels of `plane` that has a slice through each of the (n, 3) `points`, and those slices.
 
     Where the planes are slices of `image`, it has the image's slice step, so that slices which were not outlined stay
-    empty. Otherwise the planes are taken to be as thick as the least distance between them, or as `plane` states.
+    empty. Otherwise they are as thick as `plane` states, or as the least distance between them. `foreign` planes may
+    come from another series, so they keep a thickness that is well above the image's.
     """
     matrix = plane.affine
     normal = np.cross(*np.reshape(plane.direction, (3, 3)).T[:2])
@@ -26,7 +27,8 @@ def planes_grid(plane: Geometry, points: Floats, image: Geometry) -> tuple[Geome
     gaps = np.diff(np.sort(depths))
     steps = [normal * plane.spacing[2], normal * min(gaps[gaps > _SAME_PLANE], default=plane.spacing[2])]
     if (axis := _axis_across(normal, image)) is not None and _are_whole(_indices(points, image)[:, axis]):
-        steps.insert(0, image.affine[:3, axis])
+        thicker = foreign and plane.spacing[2] > 1.5 * image.spacing[axis]
+        steps.insert(1 if thicker else 0, image.affine[:3, axis])
     for step in steps:
         if _are_whole(slices := depths / (step @ normal)):
             matrix[:3, 2] = step
@@ -36,7 +38,7 @@ def planes_grid(plane: Geometry, points: Floats, image: Geometry) -> tuple[Geome
     )
 
 
-def fill_contours(contours: list[Floats], image: Geometry) -> Image | None:
+def fill_contours(contours: list[Floats], image: Geometry, *, foreign: bool = False) -> Image | None:
     """The voxels with centres in closed, parallel `contours`, each (n, 3) in LPS mm. One inside another is a hole."""
     contours = [points for points in contours if len(points) >= 3]
     areas = [np.cross(points - points[0], np.roll(points, 1, axis=0) - points[0]).sum(axis=0) for points in contours]
@@ -44,7 +46,9 @@ def fill_contours(contours: list[Floats], image: Geometry) -> Image | None:
         return None
     largest = max(areas, key=lambda area: float(area @ area))
     centres = np.array([points.mean(axis=0) for points in contours])
-    grid, slices = planes_grid(_canvas(largest / np.linalg.norm(largest), centres, image), centres, image)
+    grid, slices = planes_grid(
+        _canvas(largest / np.linalg.norm(largest), centres, image), centres, image, foreign=foreign
+    )
     polygons = [_indices(points, grid) for points in contours]
     if max(np.ptp(points[:, 2]) for points in polygons) > 1:
         raise RadiomicsViTError("The contours of a structure are not in parallel planes. Export it as a labelmap.")
@@ -62,7 +66,10 @@ def _canvas(normal: Floats, centres: Floats, image: Geometry) -> Geometry:
     """A plane through the first contour to draw on: with the image's own pixels if it is parallel to its slices."""
     matrix = np.eye(4)
     depths = np.sort(centres @ normal)
-    thickness = min((gap for gap in np.diff(depths) if gap > _SAME_PLANE), default=max(image.spacing))
+    thickness = min(
+        (gap for gap in np.diff(depths) if gap > _SAME_PLANE),
+        default=float(np.abs(normal @ image.affine[:3, :3]).max()),
+    )
     if (axis := _axis_across(normal, image)) is not None:
         matrix[:3, :2] = np.delete(image.affine[:3, :3], axis, axis=1)
         normal = np.cross(matrix[:3, 0], matrix[:3, 1])

@@ -33,13 +33,18 @@ def read_dicom_segments(path: Path, image: Scan) -> list[Segment] | None:
     dataset = read_dataset(files[0], "Reading a DICOM SEG or RTSTRUCT")
     with dataset_errors(files[0]):
         _refuse_truncated(files[0], dataset)
-        uids = referenced_uids(dataset)
+        series, frames_of_reference = referenced_uids(dataset)
+        uids = series | frames_of_reference
         if image.uids and uids and not image.uids & uids:
             raise RadiomicsViTError(
                 f"{files[0]} was drawn on another scan than {image.name}: their series and frames of reference "
                 "differ. Give the series that it was drawn on, or register the two and export the mask again."
             )
-        found = _structures(dataset, image.geometry) if "StructureSetROISequence" in dataset else _seg(dataset, image)
+        elsewhere = not image.uids & series
+        if "StructureSetROISequence" in dataset:  # contours state no thickness, so only a known other series counts
+            found = _structures(dataset, image.geometry, foreign=elsewhere and bool(image.uids and series))
+        else:
+            found = _seg(dataset, image.geometry, foreign=elsewhere)
 
     def guarded(outline: Callable[[], Image | None]) -> Image | None:
         with dataset_errors(files[0]):
@@ -48,14 +53,16 @@ def read_dicom_segments(path: Path, image: Scan) -> list[Segment] | None:
     return [replace(segment, outline=partial(guarded, segment.outline)) for segment in found]
 
 
-def referenced_uids(dataset: Any) -> set[str]:
+def referenced_uids(dataset: Any) -> tuple[set[str], set[str]]:
     """The UIDs of the series that a SEG or RTSTRUCT was drawn on, and of their frame of reference."""
     references = dataset.get("ReferencedFrameOfReferenceSequence", ())
     studies = [study for reference in references for study in reference.get("RTReferencedStudySequence", ())]
     series = [each for study in studies for each in study.get("RTReferencedSeriesSequence", ())]
-    uids = [item.get("SeriesInstanceUID") for item in (*series, *dataset.get("ReferencedSeriesSequence", ()))]
-    uids += [item.get("FrameOfReferenceUID") for item in (dataset, *references)]
-    return {str(uid) for uid in uids if uid}
+    series += dataset.get("ReferencedSeriesSequence", ())
+    return (
+        {str(uid) for item in series if (uid := item.get("SeriesInstanceUID"))},
+        {str(uid) for item in (dataset, *references) if (uid := item.get("FrameOfReferenceUID"))},
+    )
 
 
 def _refuse_truncated(path: Path, dataset: Any) -> None:
@@ -65,13 +72,14 @@ def _refuse_truncated(path: Path, dataset: Any) -> None:
         raise unreadable(path, "it ends too early")
 
 
-def _structures(dataset: Any, grid: Geometry) -> list[Segment]:
+def _structures(dataset: Any, grid: Geometry, *, foreign: bool) -> list[Segment]:
     if not grid.placed:
         raise RadiomicsViTError("An RTSTRUCT needs an image with a position. Give its DICOM series or a volume file.")
     names = {int(roi.ROINumber): str(roi.get("ROIName") or roi.ROINumber) for roi in dataset.StructureSetROISequence}
 
     def outline(contours: list[Any]) -> Image | None:
-        return fill_contours([np.array(each.ContourData, dtype=np.float64).reshape(-1, 3) for each in contours], grid)
+        polygons = [np.array(each.ContourData, dtype=np.float64).reshape(-1, 3) for each in contours]
+        return fill_contours(polygons, grid, foreign=foreign)
 
     closed = defaultdict(list)
     for roi in dataset.ROIContourSequence:
@@ -81,9 +89,9 @@ def _structures(dataset: Any, grid: Geometry) -> list[Segment]:
     return [Segment(name, number, partial(outline, closed[number])) for number, name in names.items()]
 
 
-def _seg(dataset: Any, image: Scan) -> list[Segment]:
+def _seg(dataset: Any, image: Geometry, *, foreign: bool) -> list[Segment]:
     frames = range(len(dataset.PerFrameFunctionalGroupsSequence))
-    grid, planes = _frame_planes(dataset, image.geometry)
+    grid, planes = _frame_planes(dataset, image, foreign=foreign)
     kind, frames_of = dataset.SegmentationType, defaultdict(list)
     for frame in frames if kind != "LABELMAP" else ():
         frames_of[frame_item(dataset, frame, "SegmentIdentificationSequence").ReferencedSegmentNumber].append(frame)
@@ -110,7 +118,7 @@ def _seg(dataset: Any, image: Scan) -> list[Segment]:
     ]
 
 
-def _frame_planes(dataset: Any, image: Geometry) -> tuple[Geometry, list[int]]:
+def _frame_planes(dataset: Any, image: Geometry, *, foreign: bool) -> tuple[Geometry, list[int]]:
     """A grid that holds all the frames of a SEG, and the slice of it that each frame is."""
     found = [frame_geometry(dataset, frame) for frame in range(len(dataset.PerFrameFunctionalGroupsSequence))]
     grids = [grid for grid in found if grid]
@@ -122,7 +130,7 @@ def _frame_planes(dataset: Any, image: Geometry) -> tuple[Geometry, list[int]]:
             )
         return image, [0] * len(found)
     origins: Floats = np.array([grid.origin for grid in grids])
-    return planes_grid(grids[0], origins, image)
+    return planes_grid(grids[0], origins, image, foreign=foreign)
 
 
 def _frame_pixels(dataset: Any, frame: int) -> Array:

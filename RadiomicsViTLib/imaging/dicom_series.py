@@ -136,8 +136,8 @@ def _refuse_gaps(name: str, slices: list[Slice], depths: Floats) -> None:
     step = float(np.sort(gaps)[(len(gaps) - 1) // 2])
     stated = abs(slices[0].number("SpacingBetweenSlices")) or slices[0].number("SliceThickness")
     numbers = np.array([each.number("InstanceNumber") for each in slices])
-    if stated > 0 and np.allclose(gaps, 2 * stated, rtol=0.05) and (np.abs(np.diff(numbers)) == 2).all():
-        step = stated if len(slices) == 2 else step  # with two slices left, only the header can tell
+    if len(slices) == 2 and 0 < stated < step / 1.1:  # two slices are always evenly spaced: only their numbers can tell
+        step /= max(abs(numbers[1] - numbers[0]), 1)
     steps = gaps / step
     if (missing := np.flatnonzero(np.rint(steps) > 1)).size and np.abs(steps - np.rint(steps)).max() < _UNEVEN:
         where = [

@@ -25,12 +25,14 @@ def label_values(colour: Array) -> Array:
 
     Grey keeps its value, and any other colour becomes the number 0xRRGGBB.
     """
-    labels = colour[..., :3].max(axis=-1) if colour.dtype != np.uint8 or not _is_grey(colour) else colour[..., 0]
-    if colour.dtype == np.uint8 and not _is_grey(colour):
+    grey = _is_grey(colour)
+    labels = colour[..., 0] if grey else colour[..., :3].max(axis=-1)
+    if colour.dtype == np.uint8 and not grey:
         codes = colour[..., :3] @ np.array([1 << 16, 1 << 8, 1], dtype=np.int32)
         labels = codes if len(np.unique(codes[labels > 0])) <= _MAX_COLOURS else labels
     if colour.shape[-1] == 4 and (alpha := colour[..., 3]).min() != alpha.max():
-        return np.where(alpha > 0, labels, 0) if labels.min() != labels.max() else alpha
+        visible = np.where(alpha > 0, labels, 0)
+        return visible if visible.any() and labels.min() != labels.max() else alpha
     return labels
 
 

@@ -145,7 +145,9 @@ def _of_sitk(name: str, image: Any, frame: Frame, as_mask: bool) -> Scan:
     if image.GetDimension() == 2 and geometry == Geometry(geometry.shape):  # SimpleITK's defaults, not a measurement
         geometry = replace(geometry, spacing_known=False, placed=False)
     array = sitk_array(image).reshape(-1, *geometry.shape, channels)
-    layered = image.HasMetaDataKey("Segment0_ID")
+    layered = image.HasMetaDataKey("Segment0_ID") and channels > 1
+    if layered and not as_mask:
+        raise RadiomicsViTError(f"{name} is a segmentation, so the image and the mask seem to be swapped.")
     if channels in (3, 4) and frame is None and not layered and (array.dtype == np.uint8 or geometry.is_2d):
         return _of_colour(name, array, geometry, as_mask)
     return Scan.of_frames(name, np.moveaxis(array, -1, 0).reshape(-1, *geometry.shape), geometry)
@@ -172,5 +174,7 @@ def _of_array(name: str, source: object, spacing: Spacing, as_mask: bool) -> Sca
 
 
 def _of_colour(name: str, colour: Array, geometry: Geometry, as_mask: bool) -> Scan:
+    if colour.dtype == np.uint16 and not ((colour % 256).any() and (colour % 257).any()):
+        colour = (colour >> 8).astype(np.uint8)  # TIFF widens the palette of an 8-bit picture to 16 bits
     frames, notes = (label_values(colour), ()) if as_mask else grey_values(colour)
     return Scan.of_frames(name, frames, geometry, notes)

@@ -6,6 +6,7 @@ image in memory to give a small part of it.
 
 import gzip
 import math
+import os
 import re
 import struct
 import zlib
@@ -51,11 +52,8 @@ class _Voxels:
                 if len(content := stream.read(size)) < size:
                     raise EOFError
                 yield self._values(np.frombuffer(content, self.dtype).reshape(-1, *self.shape[2:]))
-            # Only the end of the stream shows that it is complete and that its checksum is right.
-            _skip_to(stream, start + math.prod(self.shape[:2]) * slice_bytes - 1)
-            if stream.tell() < start + math.prod(self.shape[:2]) * slice_bytes and not stream.read(1):
+            if _length(stream) < start + math.prod(self.shape[:2]) * slice_bytes:
                 raise EOFError
-            stream.read(1)
 
     def _values(self, stored: Array) -> Array:
         if self.rescale == (1, 0):
@@ -132,9 +130,17 @@ def _opened(path: Path, gzipped: bool, header_bytes: int = 0) -> Iterator[Any]:
         raise unreadable(path, getattr(error, "strerror", None) or f"it is damaged ({error})") from error
 
 
-def _skip_to(stream: IO[bytes], position: int) -> None:
-    """Move forwards, never back. A gzip stream's own `seek` inflates in steps too small to be fast."""
+def _skip_to(stream: IO[bytes], position: float) -> None:
+    """Move forwards. A gzip stream's own `seek` inflates in steps too small to be fast."""
     if not isinstance(stream, gzip.GzipFile):
-        stream.seek(max(position, stream.tell()))
-    while (gap := position - stream.tell()) > 0 and stream.read(min(gap, _SLAB_BYTES)):
+        stream.seek(int(position))
+    while (gap := position - stream.tell()) > 0 and stream.read(int(min(gap, _SLAB_BYTES))):
         pass
+
+
+def _length(stream: IO[bytes]) -> int:
+    """A gzip stream is read to its end for this, which is also what verifies its checksum."""
+    if not isinstance(stream, gzip.GzipFile):
+        return stream.seek(0, os.SEEK_END)
+    _skip_to(stream, math.inf)
+    return stream.tell()

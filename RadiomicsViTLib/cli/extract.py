@@ -1,0 +1,66 @@
+"""`radiomicsvit extract`: the features of one case, or of a cohort."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ..cohort.case import Case
+from ..cohort.extraction import extract_case, extract_cohort, settings_record
+from ..cohort.output import check_output, settings_path, write_table
+from ..errors import RadiomicsViTError
+from .case_options import add_case_options, case_options, is_single_case
+from .cohort_options import add_cohort_options, load_manifest, report_failures, run_settings
+from .feature_options import add_feature_options, feature_settings
+
+_WARNINGS_SHOWN = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar="TABLE", help="a .csv, .xlsx or .parquet file to write")
+    add_case_options(parser)
+    add_feature_options(parser)
+    add_cohort_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    single = is_single_case(arguments)
+    if arguments.output is None and (single or not arguments.check):
+        raise RadiomicsViTError("No output was named. Add -o features.csv (or .xlsx, or .parquet).")
+    if arguments.output and arguments.params:
+        check_output(arguments.output, [arguments.params])
+    return _one_case(arguments) if single else _cohort(arguments)
+
+
+def _one_case(arguments: argparse.Namespace) -> int:
+    settings, options = feature_settings(arguments), case_options(arguments)
+    check_output(arguments.output, [arguments.image, arguments.mask])
+    case = Case(image=arguments.image, mask=arguments.mask, **options)
+    table = extract_case(case, settings=settings, engine=arguments.engine)
+    record = settings_record(settings, arguments.engine) | {"reading": options, "warnings": table.warnings}
+    write_table(arguments.output, table.header(), table.rows(), record)
+    for warning in table.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    print(f"Wrote {arguments.output}: {_count(len(table), 'row')} of {_count(len(table.names), 'feature')}.")
+    return 0
+
+
+def _cohort(arguments: argparse.Namespace) -> int:
+    settings, manifest, output = feature_settings(arguments), load_manifest(arguments), arguments.output
+    run = run_settings(arguments, output)
+    result = extract_cohort(manifest, output, settings=settings, engine=arguments.engine, run=run)
+    commonest = sorted(result.warnings.items(), key=lambda item: -len(item[1]))
+    for warning, rows in commonest[:_WARNINGS_SHOWN]:
+        print(f"Warning for {_count(len(rows), 'case')}, first in row {rows[0]}: {warning}", file=sys.stderr)
+    if others := commonest[_WARNINGS_SHOWN:]:
+        print(f"{_count(len(others), 'other warning')}: see {settings_path(output)}.", file=sys.stderr)
+    status = report_failures(result.failures, len(manifest.cases))
+    if not result.rows:
+        raise RadiomicsViTError(f"No case gave features, so {output} was not written.")
+    print(
+        f"Wrote {output}: {_count(result.rows, 'row')} from {_count(len(manifest.cases) - len(result.failures), 'case')}."
+    )
+    return status
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

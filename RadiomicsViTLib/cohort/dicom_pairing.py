@@ -1,0 +1,108 @@
+"""Finding the series in a DICOM export, and the SEG or RTSTRUCT that was drawn on each."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..errors import RadiomicsViTError
+from ..imaging.dicom_files import Slice, dataset_errors, read_dataset, read_slices
+from ..imaging.dicom_masks import referenced_uids
+from ..imaging.dicom_series import find_series
+from .pairing import Pair
+
+_SERIES_UID = re.compile(rb"\x20\x00\x0e\x00(?:UI..|..\0\0)([\d.]+)", re.DOTALL)
+
+
+def pair_dicom(root: Path, images: Sequence[Path], masks: Sequence[Path]) -> tuple[list[Pair], list[str]]:
+    """A pair for each series in the files `images` and each of its `masks`, or none; and notes on what was left out.
+
+    Patients are named after their folders, never after what the files say of them.
+    """
+    notes: list[str] = []
+    series = dict(_find_all(images, notes))
+    by_uid = defaultdict(list)
+    for path, first in series.items():
+        for tag in ("SeriesInstanceUID", "FrameOfReferenceUID"):
+            by_uid[first.tags[tag]].append(path)
+    drawn = defaultdict(list)
+    for mask in masks:
+        try:
+            dataset = read_dataset(mask, "Reading a DICOM SEG or RTSTRUCT")
+            with dataset_errors(mask):
+                references = referenced_uids(dataset)
+        except RadiomicsViTError as error:
+            if type(error) is not RadiomicsViTError:  # a missing library is no fault of this file
+                raise
+            notes.append(str(error))
+            continue
+        named, placed = ([path for uid in sorted(uids) for path in by_uid[uid]] for uids in references)
+        if len(found := named or placed) == 1:
+            drawn[found[0]].append(mask)
+        else:
+            notes.append(
+                f"{mask} was left out: {'several' if found else 'none'} of the series here could be its image."
+            )
+    names = _patient_names(root, series)
+    masks_of = Counter(names[path] for path in series for _ in drawn[path])
+    pairs, seen = [], Counter[str]()
+    for path, first in series.items():
+        for mask_or_none in drawn[path] or [None]:
+            seen[names[path]] += mask_or_none is not None
+            lesion = str(seen[names[path]]) if mask_or_none and masks_of[names[path]] > 1 else ""
+            alias = first.tags["PatientID"]
+            pairs.append(Pair(patient_id=names[path], image=path, mask=mask_or_none, lesion_id=lesion, alias=alias))
+    return pairs, notes
+
+
+def _find_all(files: Sequence[Path], notes: list[str]) -> Iterator[tuple[Path, Slice]]:
+    """For each series, the path that a manifest names it by, and one of its slices."""
+    own, below = defaultdict(list), defaultdict(list)
+    for file in files:
+        own[file.parent].append(file)
+    for folder in own:
+        for parent in folder.parents:
+            below[parent] += own[folder] if parent in own else []
+    for folder, its_files in own.items():
+        try:
+            first = read_slices(its_files[0])[0]
+            # Parsing every header of a large export takes minutes. A folder of one volume shows at a glance.
+            if not below[folder] and first.geometry.placed and _share_a_series(its_files):
+                yield folder, first
+                continue
+            found = find_series(its_files + below[folder])
+        except RadiomicsViTError as error:
+            notes.append(f"{folder} was left out. {error}")
+            continue
+        for number, slices in found.items():
+            if slices[0].path.parent == folder:
+                single_file = len({each.path for each in slices}) == 1
+                whole_folder = folder if len(found) == 1 else Path(f"{folder}#{number}")
+                yield (slices[0].path if single_file else whole_folder), slices[0]
+
+
+def _share_a_series(files: Sequence[Path]) -> bool:
+    def mentioned(file: Path) -> tuple[bytes, ...]:
+        with file.open("rb") as stream:
+            return tuple(_SERIES_UID.findall(stream.read(1 << 15)))
+
+    uids = set(map(mentioned, files))
+    return len(uids) == 1 and all(uids)
+
+
+def _patient_names(root: Path, series: dict[Path, Slice]) -> dict[Path, str]:
+    """For each series, the highest folder that holds only its patient, or else a number."""
+    homes = {path: first.path.relative_to(root).parts[:-1] for path, first in series.items()}
+    ids = {path: first.tags["PatientID"] for path, first in series.items()}
+    if len(set(ids.values())) == 1 or not all(ids.values()):  # anonymisers often give everyone the same id, or none
+        return {path: home[0] if home else root.name for path, home in homes.items()}
+    owners = defaultdict(set)
+    for path, home in homes.items():
+        for depth in range(1, len(home) + 1):
+            owners[home[:depth]].add(ids[path])
+    names: dict[str, str] = {}
+    for path, home in homes.items():
+        own = (home[depth - 1] for depth in range(1, len(home) + 1) if len(owners[home[:depth]]) == 1)
+        name = next(own, "")
+        names.setdefault(ids[path], name if name and name not in names.values() else f"patient-{len(names) + 1:03}")
+    return {path: names[ids[path]] for path in series}

@@ -1,0 +1,275 @@
+import shutil
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.path import Path as Polygon
+from pydicom import uid
+
+from RadiomicsViTLib import RadiomicsViTError
+from RadiomicsViTLib.imaging.contours import fill_contours
+from RadiomicsViTLib.imaging.geometry import Geometry
+from RadiomicsViTLib.imaging.reading import read_image
+from RadiomicsViTLib.imaging.regions import load_lesion, load_lesions
+from Testing.imaging.dicom_writing import ORIGIN, dataset, filled, segmentation, series, structure_set, written
+from Testing.imaging.scenes import SPACING, arrays, assert_same_lesion, notes, rotation, scene, volume
+
+VALUES, INSIDE = arrays()
+UNPLACED = dict.fromkeys(["ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness"])
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:highdicom")
+
+
+def rectangle(z, y, x, direction=None):
+    """A contour in slice `z` around the pixels `range(*y)` and `range(*x)`."""
+    corners = [(x[a] - 0.5, y[b] - 0.5, z) for a, b in ((0, 0), (1, 0), (1, 1), (0, 1))]
+    return ORIGIN + np.multiply(corners, SPACING) @ (np.eye(3) if direction is None else direction).T
+
+
+class TestRealFiles:
+    def test_a_series_with_its_rtstruct_is_the_nifti_export(self, data):
+        folder = data / "reference/ibsi/ct_phantom"
+        expected = load_lesion(folder / "nifti/image/phantom.nii.gz", folder / "nifti/mask/mask.nii.gz")
+        for image in ("dicom/image", "dicom", "nifti/image/phantom.nii.gz"):
+            lesion = load_lesion(folder / image, folder / "dicom/mask/DCM_RS_00060.dcm")
+            assert_same_lesion(lesion, expected)
+            assert (lesion.name, lesion.notes, lesion.box) == ("GTV-1", (), expected.box)
+
+    @pytest.mark.parametrize(
+        ("seg", "name", "nrrd", "value"),
+        [("liver", "Liver", "liver_seg", 1)]
+        + [
+            ("partial_overlaps", name, f"partial_overlaps-{layer}", value + 1)
+            for value, (name, layer) in enumerate(
+                {"GREEN": 1, "ORANGE": 2, "PURPLE": 3, "LIGHT_BLUE": 1, "DARK_BLUE": 1}.items()
+            )
+        ],
+    )
+    def test_each_segment_of_a_seg_is_its_nrrd_export(self, data, seg, name, nrrd, value):
+        folder = data / "reference/dicom_seg"
+        exported = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder / "ct-3slice")))
+        lesion = load_lesion(folder / "ct-3slice", folder / f"{seg}.dcm", label=name)
+        assert_same_lesion(lesion, load_lesion(exported, folder / f"{nrrd}.nrrd", label=value))
+
+    def test_the_middle_of_three_slices_is_missed(self, data, tmp_path):
+        for name in ("01.dcm", "03.dcm"):
+            shutil.copy(data / "reference/dicom_seg/ct-3slice" / name, tmp_path)
+        with pytest.raises(RadiomicsViTError, match="missing slices: 1 between"):
+            read_image(tmp_path)
+
+    @pytest.mark.parametrize("kept", [0.1, 0.5, 0.95])
+    @pytest.mark.parametrize(
+        ("image", "mask"),
+        [
+            ("dicom_seg/ct-3slice", "dicom_seg/liver.dcm"),
+            ("ibsi/ct_phantom/nifti/image/phantom.nii.gz", "ibsi/ct_phantom/dicom/mask/DCM_RS_00060.dcm"),
+        ],
+    )
+    def test_a_truncated_seg_or_rtstruct_is_refused(self, data, tmp_path, image, mask, kept):
+        content = (data / "reference" / mask).read_bytes()
+        (tmp_path / "cut.dcm").write_bytes(content[: int(kept * len(content))])
+        with pytest.raises(RadiomicsViTError, match=r"Cannot read .*cut\.dcm"):
+            load_lesion(data / "reference" / image, tmp_path / "cut.dcm")
+
+
+class TestSeries:
+    @pytest.mark.parametrize("degrees", [0, 25, 100])
+    def test_slices_are_placed_by_position_and_rescaled_one_by_one(self, tmp_path, degrees):
+        slices = series(VALUES, direction=rotation(degrees))
+        slopes = 1 + np.arange(len(slices)) / 4
+        for item, slope, number in zip(slices, slopes, np.random.default_rng(0).permutation(10), strict=True):
+            item.update({"RescaleSlope": slope, "RescaleIntercept": -1024, "InstanceNumber": number})
+        folder = written(tmp_path / "série 患者", slices)
+        (folder / "notes.txt").write_text("not DICOM")
+        (folder / "._IM1.dcm").write_text("macOS leaves these")
+        shutil.copy(folder / "IM3", folder / "IM3 - Copy")
+        image, mask = (volume(a, direction=rotation(degrees)) for a in (VALUES * slopes[:, None, None] - 1024, INSIDE))
+        assert_same_lesion(load_lesion(folder, mask), load_lesion(image, mask))
+
+    @pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEGLSLossless])
+    def test_compressed_slices_are_read_and_a_cut_one_is_named(self, tmp_path, syntax):
+        slices = series(VALUES)
+        for item in slices:
+            item.compress(syntax)
+        np.testing.assert_array_equal(read_image(written(tmp_path, slices)).array, VALUES)
+        (tmp_path / "IM4").write_bytes((tmp_path / "IM4").read_bytes()[:-100])
+        with pytest.raises(RadiomicsViTError, match="IM4"):
+            read_image(tmp_path)
+
+    @pytest.mark.parametrize("kept", [0, 200, 700, -10])
+    def test_a_truncated_slice_is_named(self, tmp_path, kept):
+        file = (written(tmp_path, series(VALUES)) / "IM4").rename(tmp_path / "IM4.dcm")
+        file.write_bytes(file.read_bytes()[:kept])
+        with pytest.raises(RadiomicsViTError, match="IM4"):
+            read_image(tmp_path)
+
+    def test_missing_slices_are_named(self, tmp_path):
+        slices = series(VALUES)
+        with pytest.raises(RadiomicsViTError, match=r"2 between 85 and 92.5 mm \(after IM\d, instance 3\)"):
+            read_image(written(tmp_path, slices[:3] + slices[5:]))
+
+    def test_uneven_slices_are_refused(self, tmp_path):
+        slices = series(VALUES)
+        for k, item in enumerate(slices[5:]):
+            item.ImagePositionPatient[2] += k
+        with pytest.raises(RadiomicsViTError, match=r"between 2\.5 and 3\.5 mm apart"):
+            read_image(written(tmp_path, slices))
+
+    def test_several_series_are_named_and_one_can_be_chosen(self, tmp_path):
+        written(tmp_path, series(VALUES, SeriesNumber=3, SeriesDescription="T1 post"))
+        written(tmp_path, series(VALUES[:4] + 1, SeriesNumber=12, SeriesDescription="T2"), prefix="B")
+        with pytest.raises(
+            RadiomicsViTError, match=r"#3 \(CT, T1 post, 10 slices\), #12 \(CT, T2, 4 slices\)"
+        ) as caught:
+            read_image(tmp_path)
+        assert "MARKER" not in str(caught.value)
+        np.testing.assert_array_equal(read_image(f"{tmp_path}#12").array, VALUES[:4] + 1)
+        with pytest.raises(RadiomicsViTError, match="has no series #4"):
+            read_image(f"{tmp_path}#4")
+
+    def test_a_localizer_in_the_folder_is_passed_over(self, tmp_path):
+        scout = series(VALUES[:1], direction=rotation(90), ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"])
+        np.testing.assert_array_equal(read_image(written(tmp_path, series(VALUES) + scout)).array, VALUES)
+
+    def test_repeated_positions_are_frames_in_order_of_time(self, tmp_path):
+        shared = {"SeriesInstanceUID": uid.generate_uid()}
+        late, early = (
+            series(VALUES * 3, AcquisitionTime="100030", **shared),
+            series(VALUES, AcquisitionTime="095900", **shared),
+        )
+        with pytest.raises(RadiomicsViTError, match=r"frames are 0, 1 \(after 90 s\)"):
+            read_image(written(tmp_path / "whole", late + early))
+        np.testing.assert_array_equal(read_image(tmp_path / "whole", frame="1-0").array, VALUES * 2)
+        with pytest.raises(RadiomicsViTError, match="fewer at 80 mm"):
+            read_image(written(tmp_path / "gappy", late[1:] + early), frame=0)
+
+    def test_phases_stored_as_series_can_be_subtracted(self, tmp_path):
+        written(tmp_path / "post", series(VALUES * 3, SeriesNumber=10))
+        written(tmp_path / "pre", series(VALUES, SeriesNumber=9))
+        with pytest.raises(RadiomicsViTError, match="as frames"):
+            read_image(tmp_path)
+        np.testing.assert_array_equal(read_image(tmp_path, frame="1-0").array, VALUES * 2)
+
+    def test_an_enhanced_file_has_its_frames_sorted_and_rescaled_one_by_one(self, tmp_path):
+        order = np.random.default_rng(0).permutation(len(VALUES))
+        groups = [
+            filled(
+                PlanePositionSequence=[filled(ImagePositionPatient=[*ORIGIN[:2], ORIGIN[2] + k * SPACING[2]])],
+                PixelValueTransformationSequence=[filled(RescaleSlope=k + 1, RescaleIntercept=-5, RescaleType="US")],
+            )
+            for k in order.tolist()
+        ]
+        shared = filled(
+            PlaneOrientationSequence=[filled(ImageOrientationPatient=[1, 0, 0, 0, 1, 0])],
+            PixelMeasuresSequence=[filled(PixelSpacing=list(SPACING[1::-1]), SliceThickness=1)],
+        )
+        item = dataset(
+            uid.EnhancedMRImageStorage, PerFrameFunctionalGroupsSequence=groups, SharedFunctionalGroupsSequence=[shared]
+        )
+        item.set_pixel_data(VALUES[order], "MONOCHROME2", 16)
+        expected = volume(VALUES * np.arange(1, 11)[:, None, None] - 5)
+        assert_same_lesion(load_lesion(written(tmp_path, [item]), scene()[1]), load_lesion(expected, scene()[1]))
+
+    def test_under_gantry_tilt_each_slice_keeps_its_own_place(self, tmp_path):
+        slices = series(VALUES, step=(0, 0.6, 2.5))
+        contours = [rectangle(k, (5, 9), (3, 8)) + np.array((0, 0.6 * k, 0)) for k in range(2, 8)]
+        lesion = load_lesion(
+            written(tmp_path / "ct", slices), structure_set(tmp_path / "rs.dcm", slices, {"a": contours})
+        )
+        np.testing.assert_array_equal(lesion.values[lesion.mask], VALUES[2:8, 5:9, 3:8].ravel())
+        assert lesion.image.geometry.spacing == pytest.approx(SPACING)
+        assert "gantry tilt of 13.5 degrees" in notes(lesion)
+
+    def test_the_views_of_a_mammogram_are_no_volume_and_take_a_picture_as_mask(self, tmp_path):
+        kind = uid.DigitalMammographyXRayImageStorageForPresentation
+        written(tmp_path, series(VALUES[:2], sop_class=kind, ImagerPixelSpacing=[0.1, 0.1], **UNPLACED))
+        with pytest.raises(RadiomicsViTError, match="2 series"):
+            read_image(tmp_path)
+        lesion = load_lesion(tmp_path / "IM0", INSIDE[4])
+        assert (lesion.image.geometry.spacing[:2], lesion.notes, lesion.mask.sum()) == ((0.1, 0.1), (), INSIDE[4].sum())
+
+    def test_a_colour_ultrasound_has_luminance_and_no_invented_pixel_size(self, tmp_path):
+        colour = np.moveaxis(VALUES[:3], 0, -1).astype(np.uint8)[None]
+        image = read_image(written(tmp_path, series(colour, sop_class=uid.UltrasoundImageStorage, **UNPLACED)))
+        np.testing.assert_allclose(image.array, colour @ [0.299, 0.587, 0.114])
+        assert "luminance" in notes(image)
+        assert "pixel size is unknown" in notes(image)
+
+    def test_an_ultrasound_film_is_frames_and_not_slices(self, tmp_path):
+        (item,) = series(VALUES[:1], sop_class=uid.UltrasoundMultiFrameImageStorage, **UNPLACED)
+        item.set_pixel_data(VALUES.astype(np.uint8), "MONOCHROME2", 8)
+        np.testing.assert_array_equal(read_image(written(tmp_path, [item]), frame=7).array, VALUES[7:8])
+
+
+class TestMasks:
+    @pytest.mark.parametrize("kind", ["BINARY", "FRACTIONAL", "LABELMAP"])
+    @pytest.mark.parametrize("degrees", [0, 100])
+    def test_a_seg_on_only_some_slices_leaves_the_others_empty(self, tmp_path, kind, degrees):
+        values, parts = VALUES[:, :23, :27].copy(), np.zeros((10, 23, 27, 2), np.uint8)  # frames start inside a byte
+        parts[2::2, ..., 0], parts[1, 3:6, 2:9, 1] = INSIDE[2::2, :23, :27], 1
+        slices = series(values, direction=rotation(degrees))
+        seg = segmentation(
+            tmp_path / "seg.dcm", slices, parts * 0.6 + 0.3 if kind == "FRACTIONAL" else parts, ["Tumour", "Node"], kind
+        )
+        lesions = load_lesions(written(tmp_path / "ct", slices), seg)
+        assert [lesion.name for lesion in lesions] == ["Tumour", "Node"]
+        for number, lesion in enumerate(lesions):
+            assert_same_lesion(lesion, load_lesion(volume(values, direction=rotation(degrees)), parts[..., number]))
+
+    def test_a_seg_fills_a_thinner_reconstruction_of_the_same_scan_without_stripes(self, tmp_path):
+        seg = segmentation(tmp_path / "seg.dcm", series(VALUES), INSIDE[..., None], ["Tumour"])
+        thin = volume(np.repeat(VALUES, 3, axis=0), spacing=(0.7, 0.9, 2.5 / 3), origin=(-31.5, 12.25, 80 - 2.5 / 3))
+        lesion = load_lesion(thin, seg)
+        assert lesion.mask.sum() == 3 * INSIDE.sum()
+        assert "resampled" in notes(lesion)
+
+    @pytest.mark.parametrize("degrees", [0, 25, 100])
+    def test_contours_may_have_holes_islands_and_gaps(self, tmp_path, degrees):
+        turn, expected = rotation(degrees), np.zeros_like(INSIDE)
+        parts = [(2, (3, 15), (4, 20)), (2, (6, 9), (8, 12)), (2, (18, 21), (1, 3)), (4, (3, 15), (4, 20))]
+        for z, y, x in parts:
+            expected[z, slice(*y), slice(*x)] ^= 1
+        slices = series(VALUES, direction=turn)
+        structures = {"Isocentre": [[ORIGIN]], "GTV": [rectangle(*part, turn) for part in parts], "Empty": []}
+        lesion = load_lesion(written(tmp_path / "ct", slices), structure_set(tmp_path / "rs", slices, structures))
+        assert_same_lesion(lesion, load_lesion(volume(VALUES, direction=turn), expected))
+
+    @pytest.mark.parametrize("degrees", [0, 20])
+    def test_contours_drawn_on_another_grid_keep_their_volume(self, tmp_path, degrees):
+        contours = [rectangle(z, (4, 20), (4, 24)) for z in range(3, 7)]
+        file = structure_set(tmp_path / "rs.dcm", series(VALUES[:1]), {"GTV": contours})
+        image = volume(
+            np.ones((70, 70, 70)), spacing=(0.6, 0.6, 0.6), origin=(-42.1, 0.1, 72.1), direction=rotation(degrees)
+        )
+        lesion = load_lesion(image, file)
+        assert lesion.mask.sum() * 0.6**3 == pytest.approx(4 * 16 * 20 * np.prod(SPACING), rel=0.05)
+        assert "resampled" in notes(lesion)
+
+    @given(st.integers(0, 10_000), st.integers(3, 12))
+    def test_a_contour_holds_the_pixel_centres_that_matplotlib_finds_inside(self, seed, corners):
+        random, grid = np.random.default_rng(seed), Geometry((1, 30, 30))
+        angles = np.sort(random.uniform(0, 2 * np.pi, corners))
+        points = 15 + random.uniform(5, 14, (corners, 1)) * np.column_stack([np.cos(angles), np.sin(angles)])
+        expected = Polygon(points).contains_points(np.argwhere(np.ones((30, 30)))[:, ::-1]).reshape(1, 30, 30)
+        outline = fill_contours([np.pad(points, ((0, 0), (0, 1)))], grid)
+        if outline is None:
+            assert not expected.any()
+        else:
+            image = sitk.GetImageFromArray(np.arange(900).reshape(1, 30, 30))
+            lesion = load_lesion(image, outline)
+            np.testing.assert_array_equal(lesion.values[lesion.mask], np.flatnonzero(expected))
+
+    def test_a_mask_drawn_on_another_scan_is_refused_though_it_would_fit(self, tmp_path):
+        folder, other = written(tmp_path / "ct", series(VALUES)), series(VALUES)
+        seg = segmentation(tmp_path / "seg.dcm", other, INSIDE[..., None], ["Tumour"])
+        for mask in (seg, structure_set(tmp_path / "rs.dcm", other, {"GTV": [rectangle(2, (3, 9), (4, 9))]})):
+            with pytest.raises(RadiomicsViTError, match="drawn on another scan"):
+                load_lesion(folder, mask)
+            with pytest.raises(RadiomicsViTError, match="swapped"):
+                load_lesion(mask, folder)
+
+    def test_a_mask_may_lie_in_the_folder_of_its_series(self, tmp_path):
+        slices = series(VALUES)
+        segmentation(written(tmp_path, slices) / "seg", slices, INSIDE[..., None], ["Tumour"])
+        assert_same_lesion(load_lesion(tmp_path, tmp_path), load_lesion(*scene()))
