@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Bools, Floats
+from ..arrays import Array, Bools, Floats, Ints
 from ..errors import RadiomicsViTError
 from ..stats.survival import censoring_weights, status_at
 from .numbers import numbers
@@ -143,6 +143,25 @@ def read_outcomes(table: DataFrame, spec: OutcomeSpec, patients: Sequence[str] |
         events=events,
         horizon=spec.horizon,
     )
+
+
+def lesion_outcomes(table: DataFrame, by_row: Outcomes, owners: Ints) -> Outcomes:
+    """One outcome for each lesion, which need only be given in one of its rows. `owners` numbers each row's lesion.
+
+    Raises:
+        RadiomicsViTError: if two rows of a lesion differ.
+    """
+    order = np.lexsort((~by_row.followed, owners))
+    first = order[np.unique(owners[order], return_index=True)[1]]
+    for values in (by_row.labels, by_row.times):
+        if values is not None:
+            given = np.nan_to_num(values, nan=-1)
+            for row in np.flatnonzero(by_row.followed & (given != given[first[owners]]))[:1]:
+                raise RadiomicsViTError(
+                    f"Rows {table.index[first[owners[row]]]} and {table.index[row]} of {source_of(table)} are one "
+                    "lesion, but differ in outcome. Correct them, or tell the lesions apart in a column lesion_id."
+                )
+    return by_row.take(first)
 
 
 def _word(cell: str) -> str:

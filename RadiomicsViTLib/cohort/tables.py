@@ -8,7 +8,8 @@ import itertools
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
@@ -32,11 +33,12 @@ _DELIMITERS = ",;\t|"
 _HEADER_ROWS = 50  # how far down the header may be
 
 
-def read_table(source: PathLike | DataFrame, *, expect: Sequence[str] = ()) -> DataFrame:
+def read_table(source: PathLike | DataFrame, *, expect: Sequence[str] = (), head: bool = False) -> DataFrame:
     """A CSV, TSV (either may be gzipped), xlsx or Parquet file, or a data frame, as stripped text cells.
 
     The index is the row number that a spreadsheet shows. An empty cell is "". Titles above the header, empty rows
     and repeats of the header are dropped. `expect` names likely columns, which settle which row is the header.
+    With `head`, only the first rows of a file are read.
 
     Raises:
         RadiomicsViTError: if the file cannot be read, has no rows, or has a row that does not fit the header.
@@ -46,7 +48,8 @@ def read_table(source: PathLike | DataFrame, *, expect: Sequence[str] = ()) -> D
         return _as_table(_frame_rows(source), expect, "the table")
     path = Path(source)
     try:
-        return _as_table(_file_rows(path, expect), expect, str(path))
+        with closing(_file_rows(path, expect)) as rows:
+            return _as_table(itertools.islice(rows, _HEADER_ROWS if head else None), expect, str(path))
     except UnicodeDecodeError as error:
         raise RadiomicsViTError(f"{path} is not UTF-8 text. Save it as CSV UTF-8 or as .xlsx.") from error
     except (OSError, EOFError, ValueError, KeyError, SyntaxError, csv.Error, zlib.error, BadZipFile) as error:
@@ -125,7 +128,7 @@ def _label_columns(table: DataFrame) -> list[str]:
     return names if len(names) <= 40 else [*names[:20], *names[-20:]]
 
 
-def _file_rows(path: Path, expect: Sequence[str]) -> Iterator[list[str]]:
+def _file_rows(path: Path, expect: Sequence[str]) -> Generator[list[str], None, None]:
     ending = path.suffix.lower()
     if ending in (".xlsx", ".xlsm"):
         yield from _sheet_rows(path, expect)

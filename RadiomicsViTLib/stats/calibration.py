@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, Ints
 from .metrics import ratio, row_weights
 
-_LEAST_SLOPE = 0.1  # a model that shows no skill is flattened towards the prevalence, and never turned upside down
+_SLOPE_PRIOR_SD = 0.5  # of the logarithm
+_WIDEST_LIKELY_SD = 1.5  # logits that spread further than this are expected to need flattening
+_RIDGE = 1e-6  # keeps the slope finite where the classes separate
 _NEWTON_STEPS = 50
 
 
@@ -20,21 +22,18 @@ def logit(probabilities: Array | float, *, margin: float = 1e-6) -> Floats:
     return np.log(clipped / (1 - clipped))
 
 
-def fit_logistic_line(
-    labels: Array, logits: Floats, weights: Floats | None = None, *, pull: float = 1e-6
-) -> tuple[Floats, Floats]:
+def fit_logistic_line(labels: Array, logits: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
     """The intercept and slope of the logistic regression of `labels` on `logits`. Perfect calibration gives 0 and 1.
 
-    `weights` has shape (..., rows), and the results (...). `pull` is the precision of a normal prior around a slope
-    of 1; its default only keeps the slope finite where the classes separate.
+    `weights` has shape (..., rows), and the results (...).
     """
     weights = row_weights(labels, weights)
     intercept, slope = np.zeros(weights.shape[:-1]), np.zeros(weights.shape[:-1])
     for _ in range(_NEWTON_STEPS):
         fitted = sigmoid(intercept[..., None] + slope[..., None] * logits)
         residual, curvature = weights * (labels - fitted), weights * fitted * (1 - fitted)
-        g0, g1 = residual.sum(axis=-1), residual @ logits - pull * (slope - 1)
-        h00, h01, h11 = curvature.sum(axis=-1) + 1e-9, curvature @ logits, curvature @ np.square(logits) + pull
+        g0, g1 = residual.sum(axis=-1), residual @ logits - _RIDGE * slope
+        h00, h01, h11 = curvature.sum(axis=-1) + _RIDGE, curvature @ logits, curvature @ np.square(logits) + _RIDGE
         determinant = h00 * h11 - h01**2
         step0, step1 = ratio(h11 * g0 - h01 * g1, determinant), ratio(h00 * g1 - h01 * g0, determinant)
         intercept, slope = intercept + step0, slope + step1
@@ -56,13 +55,37 @@ def fit_intercept(labels: Array, logits: Floats, weights: Floats | None = None) 
     return shift
 
 
-def fit_calibration(labels: Array, logits: Floats, weights: Floats | None = None) -> tuple[float, float]:
+def fit_calibration(
+    labels: Array, logits: Floats, weights: Floats | None = None, *, owners: Ints | None = None
+) -> tuple[float, float]:
     """The intercept and slope that calibrate a model, from its out-of-fold `logits`.
 
-    The slope is drawn towards 1, since a few dozen patients estimate it poorly, and is always positive.
+    With `owners`, the logits are those of slices, each owned by a position in `labels`, and it is the mean of a
+    lesion's slice probabilities that is calibrated. The slope is drawn towards 1, since a few dozen patients estimate
+    it poorly. It is always positive: a model without skill is flattened, and never turned upside down.
     """
-    slope = max(float(fit_logistic_line(labels, logits, weights, pull=4.0)[1]), _LEAST_SLOPE)
-    return float(fit_intercept(labels, slope * logits, weights)), slope
+    from scipy.optimize import minimize
+
+    weights, owner = row_weights(labels, weights), np.arange(len(labels)) if owners is None else owners
+    share = 1 / np.bincount(owner)[owner]
+    centre = np.average(logits, weights=share)
+    scale = max(1.0, float(np.std(np.bincount(owner, share * logits))) / _WIDEST_LIKELY_SD)
+    scores = (logits - centre) / scale
+
+    def cost(line: Floats) -> tuple[float, Floats]:
+        intercept, log_slope = line
+        stretched = np.exp(log_slope) * scores
+        slices = sigmoid(intercept + stretched)
+        lesions = np.clip(np.bincount(owner, share * slices), 1e-12, 1 - 1e-12)
+        loss = -weights @ np.log(np.where(labels == 1, lesions, 1 - lesions))
+        pushes = (weights * (lesions - labels) / (lesions * (1 - lesions)))[owner] * share * slices * (1 - slices)
+        gradient = np.array([pushes.sum(), pushes @ stretched + log_slope / _SLOPE_PRIOR_SD**2])
+        return loss + 0.5 * (log_slope / _SLOPE_PRIOR_SD) ** 2, gradient
+
+    start = [float(logit(np.average(labels, weights=weights))), 0.0]
+    intercept, log_slope = minimize(cost, start, jac=True, bounds=[(-30, 30), (-10, 10)], tol=1e-10).x
+    slope = float(np.exp(log_slope)) / scale
+    return float(intercept - slope * centre), slope
 
 
 def calibration_groups(labels: Array, probabilities: Floats, weights: Floats, groups: int) -> tuple[Floats, Floats]:

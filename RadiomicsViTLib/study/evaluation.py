@@ -28,6 +28,7 @@ class Predictions:
         lesions: a name for each lesion, where patients can have several.
         slice_lesions: (slices,), the position of each slice's lesion.
         slice_probabilities: (repeats, slices).
+        folds: (repeats, lesions), the fold in which each lesion was tested.
     """
 
     outcomes: Outcomes
@@ -36,6 +37,7 @@ class Predictions:
     lesions: Sequence[str] | Array | None = None
     slice_lesions: Ints | None = None
     slice_probabilities: Floats | None = None
+    folds: Ints | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "probabilities", np.atleast_2d(self.probabilities))

@@ -16,7 +16,9 @@ def patient_folds(patients: Array, labels: Floats, *, folds: int, seed: int) -> 
     ids, patient = np.unique(patients, return_inverse=True)
     has_positive, has_negative = (np.bincount(patient, np.equal(labels, side)) > 0 for side in (1, 0))
     shuffled = np.random.default_rng(seed).permutation(len(ids))
-    dealt = shuffled[np.argsort((has_positive + 2 * has_negative)[shuffled], kind="stable")]
+    # Dealing in the order positive, both, negative spreads each class evenly, whichever patients hold it.
+    stratum = np.where(has_negative, 3 - has_positive, has_positive)
+    dealt = shuffled[np.argsort(stratum[shuffled], kind="stable")]
     fold = np.empty(len(ids), dtype=int)
     fold[dealt] = np.arange(len(ids)) % folds
     return fold[patient]

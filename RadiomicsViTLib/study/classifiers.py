@@ -1,0 +1,165 @@
+"""The classifiers. scikit-learn fits them, and each is handed on as NumPy terms that a model file can hold."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.validation import has_fit_parameter
+
+from ..arrays import Array, Bools, Floats, Ints
+from ..prediction.classical import Forest, Linear, Network, Term, Transformer, imputed, vote_score
+from ..stats.metrics import balanced_weights
+
+_PRIOR_VARIANCE = 16.0  # of the ridge's logit. Dividing it among the features lets one setting suit any width
+_TREES, _REHEARSAL_TREES = 200, 20
+_FOREST_ROWS = 4000
+_NEIGHBOURS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """What a classifier is fitted on."""
+
+    values: Floats
+    """(rows, features), scaled, and NaN where missing."""
+    labels: Array
+    weights: Floats
+    patients: Ints
+    columns: Array
+    clinical: Bools
+    seed: int
+    rehearsal: bool = False
+    """The fit serves only to choose and calibrate, so a smaller forest will do."""
+
+    def take_features(self, features: Ints) -> "Training":
+        values, columns, clinical = self.values[:, features], self.columns[features], self.clinical[features]
+        return replace(self, values=values, columns=columns, clinical=clinical)
+
+    def take_rows(self, rows: Ints) -> "Training":
+        values, labels, weights = self.values[rows], self.labels[rows], self.weights[rows]
+        return replace(self, values=values, labels=labels, weights=weights, patients=self.patients[rows])
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """kNN. It holds the training rows, so it is never saved."""
+
+    estimator: Any
+
+    def __call__(self, prepared: Floats) -> Floats:
+        return vote_score(self.estimator.predict_proba(imputed(prepared))[:, 1])
+
+
+def as_term(estimator: Any) -> Term:
+    """A fitted scikit-learn classifier of this module, as arrays."""
+    if hasattr(estimator, "coef_"):
+        return Linear(weights=estimator.coef_[0], bias=np.array(estimator.intercept_[0]))
+    if isinstance(estimator, MLPClassifier):
+        (hidden_weights, weights), (hidden_bias, bias) = estimator.coefs_, estimator.intercepts_
+        return Network(
+            hidden_weights=hidden_weights, hidden_bias=hidden_bias, weights=weights[:, 0], bias=np.array(bias[0])
+        )
+    trees = [tree.tree_ for tree in getattr(estimator, "estimators_", [estimator])]
+    sizes = [tree.node_count for tree in trees]
+    roots = np.cumsum([0, *sizes[:-1]])
+    left, right, features, thresholds, totals = (
+        np.concatenate([getattr(tree, name) for tree in trees])
+        for name in ("children_left", "children_right", "feature", "threshold", "value")
+    )
+    children = np.column_stack([left, right]) + np.repeat(roots, sizes)[:, None]
+    return Forest(
+        roots=roots,
+        features=np.maximum(features, 0),
+        thresholds=thresholds,
+        children=np.where(left[:, None] < 0, np.arange(len(left))[:, None], children),
+        shares=totals[:, 0, 1] / totals[:, 0].sum(axis=1),
+    )
+
+
+def _fitted(estimator: Any, training: Training) -> Any:
+    """LDA and kNN take no weights, so they count each row once."""
+    weighted = np.ptp(training.weights) > 0 and has_fit_parameter(estimator, "sample_weight")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the network's default 200 epochs are its regulariser
+        options = {"sample_weight": training.weights} if weighted else {}
+        return estimator.fit(imputed(training.values), training.labels, **options)
+
+
+def _lda(training: Training) -> Term:
+    values = imputed(training.values)
+    if not any(np.ptp(values[training.labels == side], axis=0).any() for side in (0, 1)):
+        return _ridge(training)  # with no spread inside the classes, LDA is undefined
+    with np.errstate(invalid="ignore"):  # scikit-learn divides 0 by 0 where the class means are equal
+        return as_term(_fitted(LinearDiscriminantAnalysis(), training))
+
+
+def _tree(training: Training) -> Term:
+    return as_term(_fitted(DecisionTreeClassifier(random_state=training.seed), training))
+
+
+def _knn(training: Training) -> Term:
+    return Neighbours(_fitted(KNeighborsClassifier(min(_NEIGHBOURS, len(training.labels))), training))
+
+
+def _network(training: Training) -> Term:
+    return as_term(_fitted(MLPClassifier((10,), random_state=training.seed), training))
+
+
+def _svm(training: Training) -> Term:
+    return as_term(_fitted(SVC(kernel="linear"), training))
+
+
+def _ridge(training: Training) -> Term:
+    # Clinical and image features each get an equal share of the prior, or age would drown among a thousand textures.
+    _, block, sizes = np.unique(training.clinical, return_inverse=True, return_counts=True)
+    prior_sd = np.sqrt(_PRIOR_VARIANCE / (len(sizes) * sizes[block]))
+    estimator = LogisticRegression(C=1.0, max_iter=1000).fit(
+        imputed(training.values) * prior_sd, training.labels, balanced_weights(training.labels, training.weights)
+    )
+    return Linear(weights=estimator.coef_[0] * prior_sd, bias=np.array(estimator.intercept_[0]))
+
+
+def _forest(training: Training) -> Term:
+    shuffled = np.random.default_rng(training.seed).permutation(len(training.labels))
+    rows = np.concatenate([shuffled[training.labels[shuffled] == side][: _FOREST_ROWS // 2] for side in (0, 1)])
+    training = training.take_rows(rows)
+    labels, patients = training.labels, len(np.unique(training.patients))
+    estimator = ExtraTreesClassifier(
+        _REHEARSAL_TREES if training.rehearsal else _TREES,
+        max_depth=max(4, int(math.log2(patients / 8))),  # about eight patients to a leaf
+        max_features=min(math.ceil(0.15 * len(training.columns)), 300),
+        random_state=training.seed,
+    )
+    estimator.fit(imputed(training.values), labels, balanced_weights(labels, training.weights))
+    return as_term(estimator)
+
+
+def _vvit(training: Training) -> Term:
+    from .vvit_classifier import VViTClassifier
+
+    estimator = VViTClassifier(columns=list(training.columns), seed=training.seed)
+    estimator.fit(training.values, training.labels, sample_weight=training.weights, groups=training.patients)
+    return Transformer(estimator.predictor_)
+
+
+FITTERS: dict[str, Callable[[Training], Term]] = {
+    "lda": _lda,
+    "tree": _tree,
+    "knn": _knn,
+    "network": _network,
+    "svm": _svm,
+    "ridge": _ridge,
+    "forest": _forest,
+    "vvit": _vvit,
+}
