@@ -56,9 +56,8 @@ def _cohort(arguments: argparse.Namespace) -> int:
     status = report_failures(result.failures, len(manifest.cases))
     if not result.rows:
         raise RadiomicsViTError(f"No case gave features, so {output} was not written.")
-    print(
-        f"Wrote {output}: {_count(result.rows, 'row')} from {_count(len(manifest.cases) - len(result.failures), 'case')}."
-    )
+    cases = len(manifest.cases) - len(result.failures)
+    print(f"Wrote {output}: {_count(result.rows, 'row')} from {_count(cases, 'case')}.")
     return status
 
 

@@ -44,7 +44,7 @@ def job_digest(job: Callable[..., object]) -> str:
     pickler = pickle.Pickler(stream)
     pickler.fast = True  # no back-references, which depend on whether equal objects happen to be identical
     source = inspect.getsourcefile(inspect.getmodule(getattr(job, "func", job)) or sys.modules[__name__])
-    pickler.dump((job, code_digest(), versions(), Path(source).read_bytes() if source else b""))
+    pickler.dump((job, versions(), Path(source).read_bytes() if source else b""))
     return hashlib.sha256(stream.getvalue()).hexdigest()
 
 
@@ -54,7 +54,7 @@ def case_digest(case: Case, job: str) -> str:
         (split_series(path)[1] or ending(path), sorted(map(_file_digest, source_files(path))))
         for path in (case.image, case.mask)
     ]
-    return hashlib.sha256(repr((job, contents, case.view, case.options)).encode()).hexdigest()
+    return hashlib.sha256(repr((job, code_digest(), contents, case.view, case.options)).encode()).hexdigest()
 
 
 def file_states(case: Case) -> list[tuple[Path, int, int]]:

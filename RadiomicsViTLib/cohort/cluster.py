@@ -7,6 +7,7 @@ from typing import Any
 
 from ..errors import RadiomicsViTError
 from ..optional import require
+from .cache import code_digest
 from .case import Case
 from .processes import Start
 from .task import Reply, Task
@@ -36,9 +37,16 @@ def dask_workers(task: Task, address: str) -> Iterator[Start]:
         done(reply)
 
     def start(case: Case, done: Callable[[Reply], None]) -> None:
-        future = client.submit(partial(task, case), pure=False)
+        future = client.submit(partial(_run, task, case, code_digest()), pure=False)
         running.add(future)
         future.add_done_callback(partial(finish, done))
 
     with client:
         yield start
+
+
+def _run(task: Task, case: Case, clients_code: str) -> Reply:
+    if code_digest() != clients_code:
+        advice = "A Dask worker has another version of RadiomicsViT. Install the same one everywhere, and restart them."
+        return Reply(stops=RadiomicsViTError(advice))
+    return task(case)

@@ -113,6 +113,9 @@ def read_manifest(
     options = {"mask_column": mask_column, "label": label, "frame": frame, "spacing": spacing, "plane": plane}
     given_options: dict[str, object] = {name: value for name, value in options.items() if value is not None}
     manifest = Manifest(file, table, tuple(cases), patient_column, given_options, _shared_images(cases))
+    if need_patients and manifest.notes:
+        advice = "It would be on both sides of a split. Give those rows one patient_id, or remove one."
+        raise RadiomicsViTError(f"{manifest.notes[0]} {advice}")
     if all(case.problem for case in cases):
         advice = f"No row of {file} can be run. Paths are absolute, or relative to {folder}."
         raise RadiomicsViTError("\n  ".join([advice, *manifest.problems]))

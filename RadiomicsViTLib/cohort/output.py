@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,9 @@ def check_output(output: PathLike, inputs: Iterable[PathLike]) -> None:
         raise RadiomicsViTError(f"The output is {output}. Expected a file name that ends in {', '.join(_LIBRARIES)}.")
     if library := _LIBRARIES[kind]:
         require(library, f"Writing a {kind} file")
+    nearest = next(folder for folder in Path(output).absolute().parents if os.path.exists(folder))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise RadiomicsViTError(f"Cannot write {output}: {nearest} is not a folder that you may write to.")
     sources = list(inputs)
     for path in (output, settings_path(output)):
         refuse_overwriting(path, sources)

@@ -90,7 +90,7 @@ def run_cases(
     """
     settings = settings or RunSettings()
     folder = None if settings.cache is None else Path(settings.cache).absolute()
-    task = Task(job, folder, cache.job_digest(job) if folder else "", cache.code_digest())
+    task = Task(job, folder, cache.job_digest(job) if folder else "")
     workers, look_ahead = _workers(task, settings, len(cases))
     replies: queue.SimpleQueue[tuple[int, Reply]] = queue.SimpleQueue()
     finished: dict[int, Result[Value]] = {}

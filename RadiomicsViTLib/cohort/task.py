@@ -30,12 +30,8 @@ class Task:
     job: Callable[[Case], object]
     cache_folder: Path | None
     job_digest: str
-    code_digest: str
 
     def __call__(self, case: Case) -> Reply:
-        if cache.code_digest() != self.code_digest:
-            advice = "A worker has another version of RadiomicsViT. Install the same one everywhere, and restart them."
-            return Reply(stops=RadiomicsViTError(advice))
         # Whose case it is must not reach the result, which is shared by all cases with the same content.
         case = replace(case, patient_id="", lesion_id="", row=0)
         if self.cache_folder is None:

@@ -1,6 +1,8 @@
 """Colour as grey values or as labels, and the checks that ITK's picture readers lack."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from .itk_files import ending, unreadable
 
 PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
 _LUMINANCE = (299, 587, 114)  # thousandths of red, green and blue: ITU-R BT.601, as in JPEG and DICOM
+# PhotometricInterpretation (tag 262), one short, of value 3; in either byte order.
+_PALETTE_TAG = re.compile(rb"\x06\x01\x03\0\x01\0\0\0\x03\0|\x01\x06\0\x03\0\0\0\x01\0\x03")
 _MAX_COLOURS = 16  # beyond this, the colours of a mask are soft edges or compression noise, not labels
 
 
@@ -49,6 +53,16 @@ def refuse_truncated(path: Path) -> None:
             header = stream.read(6)
         if header[:2] == b"BM" and int.from_bytes(header[2:], "little") > path.stat().st_size:
             raise unreadable(path, "it ends before its last pixel")
+
+
+def with_8_bit_palette(image: Any, path: Path) -> Any:
+    """The SimpleITK `image` of the TIFF file `path`. TIFF widens a palette to 16 bits; this narrows it again."""
+    import SimpleITK as sitk
+
+    array = sitk.GetArrayViewFromImage(image)
+    if array.dtype != np.uint16 or not _PALETTE_TAG.search(path.read_bytes()):
+        return image
+    return sitk.GetImageFromArray((array >> 8).astype(np.uint8), isVector=image.GetNumberOfComponentsPerPixel() > 1)
 
 
 def _is_grey(colour: Array) -> bool:

@@ -25,7 +25,7 @@ from .itk_files import (
     refusing_os_errors,
     split_series,
 )
-from .pictures import PICTURE_ENDINGS, grey_values, label_values, refuse_truncated
+from .pictures import PICTURE_ENDINGS, grey_values, label_values, refuse_truncated, with_8_bit_palette
 from .scan import Frame, Scan
 from .streams import NIFTI_ENDINGS, open_nifti, open_nrrd
 
@@ -134,7 +134,10 @@ def _open_file(path: Path, frame: Frame, as_mask: bool) -> Scan:
         sitk_geometry(reader)  # refuses a huge image before anything is allocated
         if kind == ".nrrd" and (scan := open_nrrd(path, reader)):
             return scan
-        scan = _of_sitk(str(path), reader.Execute(), None if kind in PICTURE_ENDINGS else frame, as_mask)
+        image = reader.Execute()
+    if kind in (".tif", ".tiff"):
+        image = with_8_bit_palette(image, path)
+    scan = _of_sitk(str(path), image, None if kind in PICTURE_ENDINGS else frame, as_mask)
     if kind in PICTURE_ENDINGS:  # a picture's dots per inch are meant for printing, and say nothing of the patient
         return replace(scan, geometry=Geometry(scan.geometry.shape, spacing_known=False, placed=False))
     return scan
@@ -174,7 +177,5 @@ def _of_array(name: str, source: object, spacing: Spacing, as_mask: bool) -> Sca
 
 
 def _of_colour(name: str, colour: Array, geometry: Geometry, as_mask: bool) -> Scan:
-    if colour.dtype == np.uint16 and not ((colour % 256).any() and (colour % 257).any()):
-        colour = (colour >> 8).astype(np.uint8)  # TIFF widens the palette of an 8-bit picture to 16 bits
     frames, notes = (label_values(colour), ()) if as_mask else grey_values(colour)
     return Scan.of_frames(name, frames, geometry, notes)

@@ -1,0 +1,140 @@
+import json
+
+import pytest
+
+from RadiomicsViTLib.cli.main import main
+from RadiomicsViTLib.cohort.manifest import read_manifest
+from RadiomicsViTLib.imaging.regions import load_lesion
+from Testing.cohort.cohorts import read_rows, write_lines
+from Testing.imaging.dicom_writing import segmentation, series, structure_set, written
+from Testing.imaging.scenes import arrays, assert_same_lesion, saved, scene
+from Testing.imaging.test_dicom import rectangle
+
+VALUES, INSIDE = arrays()
+BRATS = [f"HGG/B_{n}/B_{n}_{kind}.nii.gz" for n in (1, 10) for kind in ("flair", "t1", "t1ce", "t2", "seg")]
+
+
+def draft(folder, files, *options):
+    for name in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+    assert main(["manifest", str(folder), *map(str, options)]) == 0
+    return [" ".join(filter(None, row.values())) for row in read_rows(folder / "manifest.csv")]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["c1 imagesTr/c1_0000.nii.gz labelsTr/c1.nii.gz", "c1_2 imagesTr/c1_2_0000.nii.gz labelsTr/c1_2.nii.gz"],
+        ["liver_3 imagesTr/liver_3.nii.gz labelsTr/liver_3.nii.gz"],
+        ["007 007/imaging.nii.gz 007/segmentation.nii.gz", "008 008/imaging.nii.gz 008/segmentation.nii.gz"],
+        ["U-4 U-4_nifti/U-4_T1c_bias.nii.gz U-4_nifti/U-4_tumor_segmentation.nii.gz"],
+        ["P_11 images_structural/P_11/P_11_T1GD.nii.gz images_segm/P_11_segm.nii.gz"],
+        ["benign (1) benign/benign (1).png benign/benign (1)_mask.png"],
+        ["a images/a.PNG masks/a.png", "b images/b.jpg masks/b.png"],
+        ["1 volume-1.nii segmentation-1.nii", "12 volume-12.nii segmentation-12.nii"],
+        ["brain1 brain1_image.nrrd brain1_label.nrrd", "chest chest.nrrd chest.seg.nrrd"],
+        ["A A_mask_1 A.png A_mask_1.png", "A A_mask_2 A.png A_mask_2.png"],
+        ["bad/1 bad/1.png bad/1_mask.png", "good/1 good/1.png good/1_mask.png"],
+        [f"{p} {v} {p}/{v}.png {p}/{v}_mask.png" for p in ("P1", "P2") for v in ("CC", "MLO")],
+        [
+            f"BraTS-GLI-00001 BraTS-GLI-00001-{n} BraTS-GLI-00001-{n}-t1c.nii BraTS-GLI-00001-{n}-seg.nii"
+            for n in ("000", "001")
+        ],
+    ],
+)
+def test_images_are_paired_with_their_masks_by_name(tmp_path, rows):
+    files = [word.replace("|", " ") for row in rows for word in row.replace("n (", "n|(").split()[-2:]]
+    assert draft(tmp_path, files) == rows
+
+
+@pytest.mark.parametrize(
+    ("options", "views"),
+    [([], ["t1ce"]), (["--view", "T1,flair"], ["flair", "t1"]), (["--view", "all"], ["flair", "t1", "t1ce", "t2"])],
+)
+def test_of_brats_sequences_the_post_contrast_t1_is_kept_unless_others_are_chosen(tmp_path, options, views):
+    draft(tmp_path, BRATS, *options)
+    assert [
+        (case.patient_id, case.image.name, case.mask.name) for case in read_manifest(tmp_path / "manifest.csv").cases
+    ] == [(f"B_{n}", f"B_{n}_{view}.nii.gz", f"B_{n}_seg.nii.gz") for n in (1, 10) for view in views]
+
+
+def test_nnunet_channels_get_their_names_and_unpaired_files_are_listed(tmp_path, capsys):
+    (tmp_path / "dataset.json").write_text(json.dumps({"channel_names": {"0": "T2", "1": "ADC"}}))
+    files = ["imagesTr/p_0000.nii", "imagesTr/p_0001.nii", "labelsTr/p.nii", "imagesTs/p_0000.nii", "labelsTr/q.nii"]
+    assert draft(tmp_path, files) == [
+        "p ADC imagesTr/p_0001.nii labelsTr/p.nii",
+        "p T2 imagesTr/p_0000.nii labelsTr/p.nii",
+    ]
+    notes = capsys.readouterr().err
+    assert "no mask: imagesTs/p_0000.nii" in notes
+    assert "no image: labelsTr/q.nii" in notes
+
+
+def test_a_spreadsheet_is_joined_by_patient(tmp_path, capsys):
+    table = write_lines(tmp_path / "clinic.csv", "Case;age;label", "B_10;63;=1+1", "B_99;70;benign")
+    draft(tmp_path, BRATS, "--table", table, "--patient", "case")
+    assert [(row["age"], row["table_label"]) for row in read_rows(tmp_path / "manifest.csv")] == [
+        ("", ""),
+        ("63", "'=1+1"),
+    ]
+    assert "without a scan and mask: B_99" in capsys.readouterr().err
+
+
+def test_a_manifest_that_exists_is_never_replaced_unasked(tmp_path):
+    manifest = write_lines(tmp_path / "manifest.csv", "hours of typing")
+    (tmp_path / "a.png").touch()
+    assert main(["manifest", str(tmp_path)]) == 2
+    assert main(["manifest", str(tmp_path), "--overwrite", "--table", str(manifest)]) == 2
+    assert manifest.read_text() == "hours of typing\n"
+    assert draft(tmp_path, [], "--overwrite") == ["a a.png"]
+
+
+@pytest.fixture
+def export(tmp_path):
+    """Three patients as a PACS exports them: a SEG; an RTSTRUCT, with two series in one folder; a NIfTI mask."""
+    first, second, third = (series(VALUES, PatientID=f"MARKER{n}", SeriesNumber=4) for n in range(3))
+    segmentation(written(tmp_path / "A/study/ct", first).parent / "seg", first, INSIDE[..., None], ["Tumour"])
+    written(tmp_path / "B", series(VALUES[:3], PatientID="MARKER1", SeriesNumber=2), prefix="X")
+    contours = [rectangle(z, (5, 16), (8, 21)) for z in (4, 5)]
+    structure_set(written(tmp_path / "B", second) / "rs.dcm", second, {"GTV": contours})
+    saved(scene()[1], written(tmp_path / "C/dicom", third).parent / "mask.nii.gz")
+    return tmp_path
+
+
+def test_dicom_series_are_paired_with_the_masks_drawn_on_them(export):
+    assert draft(export, []) == ["A A/study/ct A/study/seg", "B B#4 B/rs.dcm", "C C/dicom C/mask.nii.gz"]
+    lesions = [load_lesion(case.image, case.mask) for case in read_manifest(export / "manifest.csv").cases]
+    assert_same_lesion(lesions[0], lesions[2])
+    assert lesions[1].mask.sum() == 2 * 11 * 13
+
+
+def test_no_dicom_identifier_reaches_an_output(export, capsys):
+    draft(export, [])
+    (export / "C/dicom/IM5").unlink()
+    assert (
+        main(["extract", "--manifest", str(export / "manifest.csv"), "-o", str(export / "out/f.csv"), "--workers=0"])
+        == 1
+    )
+    outputs = [export / "manifest.csv", *(file for file in (export / "out").rglob("*") if file.is_file())]
+    text = "".join(capsys.readouterr()).encode() + b"".join(file.read_bytes() for file in outputs)
+    assert b"missing slices" in text
+    assert not any(marker in text for marker in (b"MARKER", b",19010203", b" 19010203", b"1.2.826."))
+
+
+def test_a_spreadsheet_may_know_patients_by_their_dicom_id(export):
+    table = write_lines(export / "clinic.csv", "patient_id,age", "MARKER0,50", "MARKER2,70")
+    assert [row.split()[::3] for row in draft(export, [], "--table", table)] == [
+        ["MARKER0", "50"],
+        ["B"],
+        ["MARKER2", "70"],
+    ]
+
+
+def test_patients_who_share_a_folder_are_numbered_and_kept_apart(tmp_path):
+    for n in range(2):
+        slices = series(VALUES, PatientID=f"MARKER{n}", SeriesNumber=n + 1)
+        structure_set(
+            written(tmp_path / "all", slices, prefix=f"{n}_") / f"rs{n}", slices, {"a": [rectangle(2, (1, 9), (1, 9))]}
+        )
+    assert draft(tmp_path, []) == ["patient-001 all#1 all/rs0", "patient-002 all#2 all/rs1"]
