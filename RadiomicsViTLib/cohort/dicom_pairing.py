@@ -25,7 +25,7 @@ def pair_dicom(root: Path, images: Sequence[Path], masks: Sequence[Path]) -> tup
     for path, first in series.items():
         for tag in ("SeriesInstanceUID", "FrameOfReferenceUID"):
             by_uid[first.tags[tag]].append(path)
-    drawn = defaultdict(list)
+    drawn: dict[Path, list[Path | None]] = defaultdict(list)
     for mask in masks:
         try:
             dataset = read_dataset(mask, "Reading a DICOM SEG or RTSTRUCT")
@@ -57,7 +57,7 @@ def pair_dicom(root: Path, images: Sequence[Path], masks: Sequence[Path]) -> tup
 
 def _find_all(files: Sequence[Path], notes: list[str]) -> Iterator[tuple[Path, Slice]]:
     """For each series, the path that a manifest names it by, and one of its slices."""
-    own, below = defaultdict(list), defaultdict(list)
+    own, below = (defaultdict[Path, list[Path]](list) for _ in range(2))
     for file in files:
         own[file.parent].append(file)
     for folder in own:

@@ -96,7 +96,7 @@ def _keep_views(pairs: list[Pair], wanted: Sequence[str], notes: list[str]) -> l
         return pairs
     if not wanted:
         # A model averages over the rows of a lesion, so four sequences must not reach it by accident.
-        contrast = {pair.mask: pair for pair in reversed(pairs) if pair.mask and _CONTRAST_T1.match(pair.view)}
+        contrast = {pair.mask: pair for pair in reversed(pairs) if _CONTRAST_T1.match(pair.view)}
         kept = [pair for pair in pairs if contrast.get(pair.mask, pair) is pair]
         if len(found) > 1:
             rule = "Kept the post-contrast T1 where there is one" if len(kept) < len(pairs) else "Each has a row"

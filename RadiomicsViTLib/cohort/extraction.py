@@ -19,7 +19,7 @@ from ..features.settings import FeatureSettings
 from ..features.table import FeatureTable
 from ..files import PathLike
 from .case import Case
-from .output import check_output, write_table
+from .output import check_output, csv_line, write_csv_text, write_table
 
 if TYPE_CHECKING:  # workers and single cases import this module too, and need neither
     from .manifest import Manifest
@@ -61,7 +61,7 @@ def extract_cohort(
     from .runner import run_cases
 
     check_output(output, manifest.files)
-    job = partial(extract_case, settings=settings, engine=engine)
+    job = partial(_table_and_text, settings=settings, engine=engine)
     header: dict[str, None] = {}
     positions, failures, warnings, rows = [], [], defaultdict(list), 0
     # 2D and 3D cases differ in their columns, so the header is known only at the end. Until then tables wait on disk.
@@ -70,11 +70,12 @@ def extract_cohort(
             if result.value is None:
                 failures.append(f"{result.case.title}: {result.error}")
                 continue
+            table, _ = result.value
             pickle.dump(result.value, spool)
             positions.append(position)
-            header |= dict.fromkeys(result.value.header())
-            rows += len(result.value)
-            for warning in result.value.warnings:
+            header |= dict.fromkeys(table.header())
+            rows += len(table)
+            for warning in table.warnings:
                 warnings[warning].append(result.case.row)
         if positions:
             carried = _carried_columns(manifest, list(header))
@@ -86,7 +87,13 @@ def extract_cohort(
                 "failed": failures,
                 "rows_with_warnings": dict(warnings),
             }
-            write_table(output, [*carried, *header], _rows(spool, cells, list(header)), record)
+            spool.seek(0)
+            cases = ((leading, *pickle.load(spool)) for leading in cells)
+            if Path(output).suffix.lower() == ".csv":
+                write_csv_text(output, [*carried, *header], (_text(*case, list(header)) for case in cases), record)
+            else:
+                all_rows = ([*leading, *row] for leading, table, _ in cases for row in _rows(table, list(header)))
+                write_table(output, [*carried, *header], all_rows, record)
     return Extracted(rows, failures, dict(warnings))
 
 
@@ -113,13 +120,22 @@ def _carried_columns(manifest: Manifest, taken: list[str]) -> dict[str, list[str
     return columns
 
 
-def _rows(spool: IO[bytes], cells: Iterator[list[str]], header: list[str]) -> Iterator[list[object]]:
-    spool.seek(0)
-    for leading in cells:
-        table: FeatureTable = pickle.load(spool)
-        names = table.header()
-        for row in table.rows():
-            if names != header:
-                by_name = dict(zip(names, row, strict=True))
-                row = [by_name.get(name, math.nan) for name in header]
-            yield [*leading, *row]
+def _table_and_text(case: Case, *, settings: FeatureSettings, engine: str) -> tuple[FeatureTable, list[str]]:
+    """Turning numbers into text takes a fifth as long as computing them, so the workers share that too."""
+    table = extract_case(case, settings=settings, engine=engine)
+    return table, list(map(csv_line, table.rows()))
+
+
+def _text(leading: list[str], table: FeatureTable, lines: list[str], header: list[str]) -> str:
+    start = csv_line([*leading, ""]).removesuffix("\r\n")
+    return "".join(
+        start + line for line in (lines if table.header() == header else map(csv_line, _rows(table, header)))
+    )
+
+
+def _rows(table: FeatureTable, header: list[str]) -> Iterator[list[object]]:
+    """The rows of `table` under a `header` that may have more columns."""
+    position = {name: number for number, name in enumerate(table.header())}
+    columns = [position.get(name) for name in header]
+    for row in table.rows():
+        yield [math.nan if column is None else row[column] for column in columns]

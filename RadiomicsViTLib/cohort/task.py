@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import MissingDependencyError, RadiomicsViTError
+from ..imaging.streams import use_fast_gzip
 from . import cache
 from .case import Case
 
@@ -32,6 +33,7 @@ class Task:
     job_digest: str
 
     def __call__(self, case: Case) -> Reply:
+        use_fast_gzip()
         # Whose case it is must not reach the result, which is shared by all cases with the same content.
         case = replace(case, patient_id="", lesion_id="", row=0)
         if self.cache_folder is None:

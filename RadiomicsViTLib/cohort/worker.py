@@ -25,6 +25,7 @@ def serve() -> None:
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     task = pickle.loads(inbox.get())
+    os.dup2(nowhere, 2)  # from here on errors are replies, and libpng's warnings would only break the progress bar
     send(replies, "ready")
     while True:
         send(replies, task(pickle.loads(inbox.get())))

@@ -1,5 +1,6 @@
 """Outlines that come as separate planes: the grid that holds them, and the voxels inside their polygons."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +39,7 @@ def planes_grid(plane: Geometry, points: Floats, image: Geometry, *, foreign: bo
     )
 
 
-def fill_contours(contours: list[Floats], image: Geometry, *, foreign: bool = False) -> Image | None:
+def fill_contours(contours: Sequence[Floats], image: Geometry, *, foreign: bool = False) -> Image | None:
     """The voxels with centres in closed, parallel `contours`, each (n, 3) in LPS mm. One inside another is a hole."""
     contours = [points for points in contours if len(points) >= 3]
     areas = [np.cross(points - points[0], np.roll(points, 1, axis=0) - points[0]).sum(axis=0) for points in contours]

@@ -54,9 +54,9 @@ def find_series(files: Sequence[Path]) -> dict[str, list[Slice]]:
     for each in [s for s in distinct.values() if "LOCALIZER" not in s.tags["ImageType"]] or distinct.values():
         # Projections, such as the views of a mammogram, can share a series without being a volume.
         alone = "" if each.geometry.placed else each.tags["SOPInstanceUID"] or str(each.path)
-        key = (each.number("SeriesNumber"), each.tags["SeriesInstanceUID"], alone)
-        alike = (k for k in stacks if k[:3] == key and _same_plane(stacks[k][0].geometry, each.geometry))
-        stacks[next(alike, (*key, _grid_key(each.geometry, position=False)))].append(each)
+        shared = (each.number("SeriesNumber"), each.tags["SeriesInstanceUID"], alone)
+        alike = (k for k in stacks if k[:3] == shared and _same_plane(stacks[k][0].geometry, each.geometry))
+        stacks[next(alike, (*shared, _grid_key(each.geometry, position=False)))].append(each)
     totals, seen, series = Counter(key[0] for key in stacks), Counter[object](), {}
     for key in sorted(stacks):
         seen[key[0]] += 1

@@ -25,9 +25,10 @@ from .itk_files import (
     refusing_os_errors,
     split_series,
 )
+from .nifti import NIFTI_ENDINGS, open_nifti
 from .pictures import PICTURE_ENDINGS, grey_values, label_values, refuse_truncated, with_8_bit_palette
 from .scan import Frame, Scan
-from .streams import NIFTI_ENDINGS, open_nifti, open_nrrd
+from .streams import open_nrrd
 
 Source = Any  # a path, a DICOM folder, a SimpleITK image, an array, an Image or a Scan
 Spacing = float | Sequence[float] | None

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ..errors import RadiomicsViTError
@@ -45,7 +45,7 @@ def with_distinct_names(segments: list[Segment]) -> list[Segment]:
 def choose_segments(segments: list[Segment], label: Label, source: str) -> list[Segment]:
     """The segments that `label` names: values, names or "all", as a list or with commas or plus signs between."""
     chosen = []
-    for wanted in [label] if isinstance(label, str) or not hasattr(label, "__iter__") else label:
+    for wanted in label if isinstance(label, Iterable) and not isinstance(label, str) else [label]:
         text = str(wanted).strip()
         parts = [text] if _matches(segments, text) else [part.strip() for part in re.split("[,+]", text)]
         for part in parts:

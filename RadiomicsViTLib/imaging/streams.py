@@ -1,4 +1,4 @@
-"""NIfTI and NRRD voxels, read a few slices at a time. SimpleITK reads the geometry.
+"""NIfTI and NRRD voxels, read a few slices at a time.
 
 ITK's own NIfTI reader turns NaN into 0 and fills a truncated file with zeros, and both of its readers hold the whole
 image in memory to give a small part of it.
@@ -8,10 +8,9 @@ import gzip
 import math
 import os
 import re
-import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -20,17 +19,24 @@ import numpy as np
 
 from ..arrays import Array
 from .image import sitk_geometry
-from .itk_files import companions, ending, itk_reader, unreadable
+from .itk_files import unreadable
 from .scan import Scan
 
-NIFTI_ENDINGS = (".nii", ".nii.gz", ".hdr", ".img")
-_NIFTI_TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
-_NIFTI_HEADER_BYTES = 348
 _SLAB_BYTES = 1 << 19  # stays in the processor's cache
+_gzip: tuple[Any, type[Exception]] = (gzip.GzipFile, zlib.error)
+
+
+def use_fast_gzip() -> None:
+    """From now on inflate with zlib-ng, where it is installed. A single case does without it; a cohort gains most."""
+    global _gzip
+    with suppress(ImportError):
+        from zlib_ng import gzip_ng, zlib_ng
+
+        _gzip = (gzip_ng.GzipFile, zlib_ng.error)
 
 
 @dataclass(frozen=True)
-class _Voxels:
+class Voxels:
     """The layout of a file: `header_bytes`, then a stream, perhaps gzipped, whose voxels start at `offset`."""
 
     path: Path
@@ -45,7 +51,7 @@ class _Voxels:
         slice_bytes = math.prod(self.shape[2:]) * self.dtype.itemsize
         thickness = max(_SLAB_BYTES // slice_bytes, 1)
         start = self.offset + (0 if self.gzipped else self.header_bytes)
-        with _opened(self.path, self.gzipped, self.header_bytes) as stream:
+        with opened(self.path, self.gzipped, self.header_bytes) as stream:
             _skip_to(stream, start + (frame * self.shape[1] + z.start) * slice_bytes)
             for first in range(z.start, z.stop, thickness):
                 size = min(thickness, z.stop - first) * slice_bytes
@@ -64,37 +70,6 @@ class _Voxels:
         return values if self.dtype.str[1:] == "f8" else values.astype(np.float32)
 
 
-def open_nifti(path: Path) -> Scan | None:
-    """A NIfTI-1 or Analyze file, or None if its voxels are not plain numbers."""
-    paired = ending(path) in (".hdr", ".img")
-    header_file, voxel_file = sorted([path, *companions(path)], key=ending) if paired else (path, path)
-    with header_file.open("rb") as stream:
-        gzipped = stream.read(2) == b"\x1f\x8b"
-    with _opened(header_file, gzipped) as stream:
-        header = stream.read(_NIFTI_HEADER_BYTES)
-    order = {struct.pack(f"{order}i", _NIFTI_HEADER_BYTES): order for order in "<>"}.get(header[:4])
-    if order is None or len(header) < _NIFTI_HEADER_BYTES:
-        raise unreadable(path, "it has no NIfTI-1 header")
-    (datatype,) = struct.unpack_from(f"{order}h", header, 70)
-    offset, slope, intercept = (x if math.isfinite(x) else 0 for x in struct.unpack_from(f"{order}3f", header, 108))
-    if datatype not in _NIFTI_TYPES:
-        return None
-    with itk_reader(header_file, ".hdr" if paired else ".nii.gz" if gzipped else ".nii") as reader:
-        geometry = sitk_geometry(reader)
-        frames = math.prod(reader.GetSize()[3:]) * reader.GetNumberOfComponents()
-    if frames >= 2**15:
-        raise unreadable(path, f"its header claims {frames} frames")
-    voxels = _Voxels(
-        voxel_file,
-        gzipped,
-        np.dtype(order + _NIFTI_TYPES[datatype]),
-        (frames, *geometry.shape),
-        offset=max(int(offset), 0 if paired else _NIFTI_HEADER_BYTES),
-        rescale=(slope, intercept) if slope else (1.0, 0.0),
-    )
-    return Scan(str(path), geometry, voxels.slabs, ("",) * frames)
-
-
 def open_nrrd(path: Path, reader: Any) -> Scan | None:
     """A 3D NRRD file whose header `reader` has read, or None unless it is raw or gzipped in the usual way."""
     import SimpleITK as sitk
@@ -108,7 +83,7 @@ def open_nrrd(path: Path, reader: Any) -> Scan | None:
         return None
     dtype = sitk.GetArrayFromImage(sitk.Image(1, 1, reader.GetPixelID())).dtype
     geometry = sitk_geometry(reader)
-    voxels = _Voxels(
+    voxels = Voxels(
         path,
         fields[b"encoding"] != b"raw",
         dtype.newbyteorder(">" if fields.get(b"endian") == b"big" else "<"),
@@ -119,14 +94,15 @@ def open_nrrd(path: Path, reader: Any) -> Scan | None:
 
 
 @contextmanager
-def _opened(path: Path, gzipped: bool, header_bytes: int = 0) -> Iterator[Any]:
+def opened(path: Path, gzipped: bool, header_bytes: int = 0) -> Iterator[Any]:
+    gzip_file, gzip_error = _gzip
     try:
         with path.open("rb") as file:
             file.seek(header_bytes)
-            yield gzip.GzipFile(fileobj=file) if gzipped else file
+            yield gzip_file(fileobj=file) if gzipped else file
     except EOFError as error:
         raise unreadable(path, "it ends before its last voxel") from error
-    except (OSError, OverflowError, ValueError, zlib.error) as error:
+    except (OSError, OverflowError, ValueError, gzip_error) as error:
         raise unreadable(path, getattr(error, "strerror", None) or f"it is damaged ({error})") from error
 
 

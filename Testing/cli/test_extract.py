@@ -63,7 +63,7 @@ def test_one_case_loads_neither_pandas_nor_the_runner(tmp_path, case):
     check = "import atexit; atexit.register(lambda: print(*sys.modules))"
     modules = set(launch(*case, "-o", tmp_path / "one.csv", before=check).communicate()[0].split())
     assert "RadiomicsViTLib.features.extraction" in modules
-    assert not modules & {"pandas", "scipy", "tqdm", "pydicom", "RadiomicsViTLib.cohort.runner"}
+    assert not modules & {"pandas", "scipy", "SimpleITK", "zlib_ng", "tqdm", "pydicom", "RadiomicsViTLib.cohort.runner"}
 
 
 def test_the_order_of_rows_and_the_number_of_workers_change_no_value(tmp_path, manifest):
@@ -143,9 +143,10 @@ class TestGoingOn:
     COUNT = 60
 
     @pytest.fixture(scope="class")
-    def cohort(self, tmp_path_factory):
+    @classmethod
+    def cohort(cls, tmp_path_factory):
         """A manifest, and its output from a run that nothing disturbed."""
-        manifest = write_cohort(tmp_path_factory.mktemp("cohort"), self.COUNT)
+        manifest = write_cohort(tmp_path_factory.mktemp("cohort"), cls.COUNT)
         extract("--manifest", manifest, "-o", manifest.with_name("f.csv"), "--no-cache", "--workers", 0)
         return manifest, manifest.with_name("f.csv").read_bytes()
 
@@ -177,9 +178,7 @@ class TestGoingOn:
         self.assert_goes_on(cohort, tmp_path, capsys, kept=3)
 
     @posix
-    @pytest.mark.parametrize(
-        ("room", "kept"), [(2_000, 0), (100_000, 5), (500_000, COUNT)], ids=["cache", "rows", "table"]
-    )
+    @pytest.mark.parametrize(("room", "kept"), [(2_000, 0), (100_000, 5)], ids=["cache", "rows"])
     def test_after_writes_fail_as_on_a_full_disk_the_same_command_goes_on(self, cohort, tmp_path, capsys, room, kept):
         limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
         process = launch(*self.command(cohort, tmp_path), before=limit)

@@ -18,7 +18,7 @@ dask = pytest.importorskip("dask")
 
 def local_cluster(**options):
     return distributed.LocalCluster(
-        host="127.0.0.1", dashboard_address=None, threads_per_worker=1, silence_logs=60, **options
+        host="127.0.0.1", dashboard_address="127.0.0.1:0", threads_per_worker=1, silence_logs=60, **options
     )
 
 

@@ -6,9 +6,8 @@ from RadiomicsViTLib.cli.main import main
 from RadiomicsViTLib.cohort.manifest import read_manifest
 from RadiomicsViTLib.imaging.regions import load_lesion
 from Testing.cohort.cohorts import read_rows, write_lines
-from Testing.imaging.dicom_writing import segmentation, series, structure_set, written
+from Testing.imaging.dicom_writing import rectangle, segmentation, series, structure_set, written
 from Testing.imaging.scenes import arrays, assert_same_lesion, saved, scene
-from Testing.imaging.test_dicom import rectangle
 
 VALUES, INSIDE = arrays()
 BRATS = [f"HGG/B_{n}/B_{n}_{kind}.nii.gz" for n in (1, 10) for kind in ("flair", "t1", "t1ce", "t2", "seg")]

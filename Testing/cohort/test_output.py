@@ -1,3 +1,4 @@
+import errno
 import json
 import math
 
@@ -46,6 +47,18 @@ def test_a_table_too_long_for_a_sheet_is_refused_and_leaves_the_old_files(tmp_pa
     with pytest.raises(RadiomicsViTError, match="does not fit a sheet"):
         write_table(tmp_path / "a.xlsx", HEADER, ROWS, {"run": 2})
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
+def test_a_write_that_fails_half_way_leaves_nothing(tmp_path, monkeypatch, ending):
+    def rows():
+        yield from ROWS
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(output, "_BATCH_CELLS", 5)
+    with pytest.raises(RadiomicsViTError, match="No space left"):
+        write_table(tmp_path / f"a.{ending}", HEADER, rows(), {})
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,12 @@ def segmentation(path, slices, pixels, names, kind="BINARY", **options):
     return path
 
 
+def rectangle(z, y, x, direction=None):
+    """A contour in slice `z` around the pixels `range(*y)` and `range(*x)`."""
+    corners = [(x[a] - 0.5, y[b] - 0.5, z) for a, b in ((0, 0), (1, 0), (1, 1), (0, 1))]
+    return ORIGIN + np.multiply(corners, SPACING) @ (np.eye(3) if direction is None else direction).T
+
+
 def structure_set(path, slices, structures):
     """An RTSTRUCT. `structures` maps each name to its contours, (n, 3) in mm."""
 

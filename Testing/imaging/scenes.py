@@ -2,8 +2,10 @@
 
 import numpy as np
 import SimpleITK as sitk
+from hypothesis import strategies as st
 
 SPACING = (0.7, 0.9, 2.5)
+storages = st.tuples(st.permutations([0, 1, 2]), st.tuples(st.booleans(), st.booleans(), st.booleans()))
 
 
 def volume(array, *, spacing=SPACING, origin=(-31.5, 12.25, 80.0), direction=None):
@@ -27,6 +29,11 @@ def arrays(shape=(10, 24, 28), seed=0):
 
 def scene(**geometry):
     return tuple(volume(array, **geometry) for array in arrays())
+
+
+def stored_as(image, storage):
+    """The same image with its axes in another order and direction: one of `storages`."""
+    return sitk.Flip(sitk.PermuteAxes(image, storage[0]), storage[1])
 
 
 def saved(image, path, *, compress=False):

@@ -13,18 +13,21 @@ from RadiomicsViTLib.imaging.contours import fill_contours
 from RadiomicsViTLib.imaging.geometry import Geometry
 from RadiomicsViTLib.imaging.reading import read_image
 from RadiomicsViTLib.imaging.regions import load_lesion, load_lesions
-from Testing.imaging.dicom_writing import ORIGIN, dataset, filled, segmentation, series, structure_set, written
+from Testing.imaging.dicom_writing import (
+    ORIGIN,
+    dataset,
+    filled,
+    rectangle,
+    segmentation,
+    series,
+    structure_set,
+    written,
+)
 from Testing.imaging.scenes import SPACING, arrays, assert_same_lesion, notes, rotation, scene, volume
 
 VALUES, INSIDE = arrays()
 UNPLACED = dict.fromkeys(["ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness"])
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:highdicom")
-
-
-def rectangle(z, y, x, direction=None):
-    """A contour in slice `z` around the pixels `range(*y)` and `range(*x)`."""
-    corners = [(x[a] - 0.5, y[b] - 0.5, z) for a, b in ((0, 0), (1, 0), (1, 1), (0, 1))]
-    return ORIGIN + np.multiply(corners, SPACING) @ (np.eye(3) if direction is None else direction).T
 
 
 class TestRealFiles:

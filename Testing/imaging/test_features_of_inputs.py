@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import RadiomicsViTLib as rv
-from Testing.imaging.scenes import SPACING, arrays, scene, volume
-from Testing.imaging.test_grids import storages, stored_as
+from Testing.imaging.scenes import SPACING, arrays, scene, storages, stored_as, volume
 
 VALUES, INSIDE = arrays()
 modes = st.sampled_from(["slices", "volume"])

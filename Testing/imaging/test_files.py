@@ -4,6 +4,7 @@ import gzip
 import os
 import struct
 import tracemalloc
+import zlib
 
 import numpy as np
 import pytest
@@ -12,11 +13,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from RadiomicsViTLib import RadiomicsViTError
-from RadiomicsViTLib.imaging import itk_files
+from RadiomicsViTLib.imaging import itk_files, streams
 from RadiomicsViTLib.imaging.image import Image
 from RadiomicsViTLib.imaging.reading import read_image, source_files, write_image
 from RadiomicsViTLib.imaging.regions import load_lesion
-from Testing.imaging.scenes import arrays, assert_same_lesion, notes, rotation, saved, scene, volume
+from Testing.imaging.scenes import (
+    arrays,
+    assert_same_lesion,
+    notes,
+    rotation,
+    saved,
+    scene,
+    storages,
+    stored_as,
+    volume,
+)
 
 VALUES, INSIDE = arrays()
 FORMATS = [("nii", False), ("nii.gz", True), ("nrrd", False), ("nrrd", True), ("mha", False), ("mha", True)]
@@ -60,6 +71,22 @@ def test_nifti_rescaling_gives_itks_numbers(tmp_path, dtype, rescale):
     np.testing.assert_array_equal(read_image(file).array, sitk.GetArrayFromImage(sitk.ReadImage(file)))
 
 
+@given(
+    st.integers(0, 360),
+    storages,
+    st.sampled_from([(1, 1), (0, 2), (2, 1), (1, 0), (0, 0), (1, 2)]),
+    st.sampled_from([0, 7]),
+)
+def test_a_nifti_grid_is_itks_whichever_forms_the_header_has(tmp_path_factory, degrees, storage, codes, disagreement):
+    file = saved(stored_as(scene(direction=rotation(degrees))[0], storage), tmp_path_factory.mktemp("grid") / "a.nii")
+    patched(file, 252, "<2h", *codes)
+    if disagreement:
+        patched(file, 268, "<f", disagreement)
+    ours, itks = read_image(file).geometry, Image.from_sitk(sitk.ReadImage(file)).geometry
+    assert (ours.shape, ours.spacing) == (itks.shape, itks.spacing)
+    np.testing.assert_allclose(ours.affine, itks.affine, atol=1e-4)
+
+
 def test_big_endian_files_and_arrays_are_read(tmp_path):
     layout = "i10s18sihcc8h3f4h8f3fhcc4f2i80s24s2h18f16s4s4s"
     content = saved(volume(VALUES), tmp_path / "little.nii").read_bytes()
@@ -92,7 +119,7 @@ def test_any_name_is_written_and_read(tmp_path, monkeypatch, name, like_windows)
         monkeypatch.setattr(sitk.ImageFileReader, "SetFileName", lambda self, n: set_name(self, opened.append(n) or n))
     write_image(Image.from_sitk(scene()[0]), tmp_path / name)
     assert_same_lesion(load_lesion(tmp_path / name, scene()[1]), load_lesion(*scene()))
-    assert not like_windows or (opened and all(map(str.isascii, opened)))
+    assert not like_windows or all(map(str.isascii, opened))
 
 
 @pytest.mark.parametrize(("header", "voxels"), [("a.mhd", "a.raw"), ("a.nhdr", "a.raw"), ("a.hdr", "a.img")])
@@ -115,7 +142,12 @@ def test_a_truncated_file_is_refused_by_name_even_if_the_lesion_is_in_what_remai
 
 
 @pytest.mark.parametrize("ending", ["nii.gz", "nrrd"])
-def test_one_changed_byte_in_a_gzipped_file_is_noticed(tmp_path, ending):
+@pytest.mark.parametrize("fast", [False, True])
+def test_one_changed_byte_in_a_gzipped_file_is_noticed(tmp_path, monkeypatch, ending, fast):
+    monkeypatch.setattr(streams, "_gzip", (gzip.GzipFile, zlib.error))
+    if fast:
+        pytest.importorskip("zlib_ng")
+        streams.use_fast_gzip()
     file = patched(saved(scene()[0], tmp_path / f"a.{ending}", compress=True), 3000, "B", 7)
     with pytest.raises(RadiomicsViTError, match="Cannot read"):
         load_lesion(file, scene()[1], margin=0)

@@ -12,13 +12,18 @@ from RadiomicsViTLib import RadiomicsViTError
 from RadiomicsViTLib.imaging.geometry import Geometry, bounding_box
 from RadiomicsViTLib.imaging.image import Image
 from RadiomicsViTLib.imaging.regions import load_lesion, load_lesions
-from Testing.imaging.scenes import SPACING, arrays, assert_same_lesion, notes, rotation, saved, scene, volume
-
-storages = st.tuples(st.permutations([0, 1, 2]), st.tuples(st.booleans(), st.booleans(), st.booleans()))
-
-
-def stored_as(image, storage):
-    return sitk.Flip(sitk.PermuteAxes(image, storage[0]), storage[1])
+from Testing.imaging.scenes import (
+    SPACING,
+    arrays,
+    assert_same_lesion,
+    notes,
+    rotation,
+    saved,
+    scene,
+    storages,
+    stored_as,
+    volume,
+)
 
 
 @given(storages, storages, st.sampled_from([0, 20]), st.sampled_from(["axial", "coronal", "sagittal"]))
