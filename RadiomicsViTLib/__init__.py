@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Any
 from .errors import RadiomicsViTError as RadiomicsViTError
 
 if TYPE_CHECKING:
+    from .features.catalogue import ibsi_id as ibsi_id
     from .features.extraction import extract as extract
+    from .features.extractor import RadiomicsFeatureExtractor as RadiomicsFeatureExtractor
+    from .features.maps import feature_maps as feature_maps
+    from .features.settings import FeatureSettings as FeatureSettings
     from .prediction.predict import predict as predict
 
 __version__ = "1.0.0"
@@ -14,6 +18,10 @@ __version__ = "1.0.0"
 # Public names load on first use, so that `radiomicsvit --help` does not pay for NumPy.
 _HOMES = {
     "extract": "features.extraction",
+    "feature_maps": "features.maps",
+    "FeatureSettings": "features.settings",
+    "ibsi_id": "features.catalogue",
+    "RadiomicsFeatureExtractor": "features.extractor",
     "predict": "prediction.predict",
 }
 __all__ = ["RadiomicsViTError", *_HOMES]

@@ -26,16 +26,43 @@ _hints = functools.cache(get_type_hints)
 def read_settings_file(path: PathLike) -> dict[str, Any]:
     """The named settings in a `.json` file, or in a YAML file under any other name."""
     file = Path(path)
-    yaml = None if file.suffix.lower() == ".json" else require("yaml", "Reading a YAML file")
     try:
         if file.stat().st_size > _MAX_SETTINGS_BYTES:
-            raise RadiomicsViTError(f"{file} is over 1 MiB, so it is not a settings file.")
-        content = (yaml.safe_load if yaml else json.loads)(file.read_bytes())
-    except (OSError, ValueError, RecursionError, *([yaml.YAMLError] if yaml else [])) as error:
+            raise ValueError("it is over 1 MiB")
+        data = file.read_bytes()
+        content = json.loads(data, object_pairs_hook=_named_once) if file.suffix.lower() == ".json" else _yaml(data)
+    except (OSError, ValueError, RecursionError) as error:
         raise RadiomicsViTError(f"Cannot read the settings in {file}: {error}") from error
     if not isinstance(content, dict):
         raise RadiomicsViTError(f"{file} holds no settings. Expected lines of `name: value`.")
     return content
+
+
+def _yaml(data: bytes) -> Any:
+    yaml = require("yaml", "Reading a YAML file")
+    try:
+        # PyYAML lets a repeated name win silently, and expands aliases without limit, so the tree is walked first.
+        nodes = [yaml.compose(data, yaml.SafeLoader)]
+        for node in nodes:
+            if isinstance(node, yaml.MappingNode):
+                _named_once((key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+                nodes += [part for pair in node.value for part in pair]
+            elif isinstance(node, yaml.SequenceNode):
+                nodes += node.value
+            if len(nodes) > _MAX_SETTINGS_BYTES // 8:
+                raise ValueError("it has too many entries")
+        return yaml.safe_load(data)
+    except (yaml.YAMLError, KeyError, AttributeError) as error:  # the last two come from malformed tagged values
+        raise ValueError(error) from error
+
+
+def _named_once(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in mapping:
+            raise ValueError(f"{reprlib.repr(name)} is given twice. Keep one.")
+        mapping[name] = value
+    return mapping
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> RadiomicsViTError:

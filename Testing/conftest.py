@@ -16,3 +16,12 @@ def data():
     if not DATA.is_dir():
         (pytest.fail if os.environ.get("RADIOMICSVIT_REQUIRE_DATA") else pytest.skip)(f"no data in {DATA}")
     return DATA
+
+
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="compare every real case with PyRadiomics, not a sample")
+
+
+@pytest.fixture(scope="session")
+def exhaustive(request):
+    return request.config.getoption("--exhaustive")

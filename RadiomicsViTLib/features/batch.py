@@ -6,6 +6,7 @@ raster order. A *bin* is one grey level of one region, and bins are listed regio
 
 import itertools
 import math
+from collections.abc import Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -35,21 +36,21 @@ class Batch:
         values: the intensities of the voxels of `mask`, in raster order.
         spacing: voxel size along (z, y, x). A slice has a thickness of 1, so that its voxel volume is the pixel area.
         axes: those of (z, y, x) along which voxels have neighbours.
-        levels, level_range: the voxels' grey levels, and the lesion's lowest and highest, where the regions are parts of
-            one lesion that was binned as a whole. By default each region is binned on its own.
+        levels, level_range: the voxels' grey levels, and the lesion's lowest and highest, where the regions are parts
+            of one lesion that was binned as a whole. By default each region is binned on its own.
     """
 
     def __init__(
         self,
         mask: Bools,
         values: Floats,
-        spacing: tuple[float, float, float],
+        spacing: Sequence[float],
         axes: tuple[int, ...],
         settings: FeatureSettings,
         levels: Floats | None = None,
         level_range: tuple[float, float] | None = None,
     ) -> None:
-        self.mask, self.values, self.spacing, self.axes, self.settings = mask, values, spacing, axes, settings
+        self.mask, self.values, self.spacing, self.axes, self.settings = mask, values, tuple(spacing), axes, settings
         self._levels, self._level_range = levels, level_range
 
         # In a padded, flattened copy of the mask, a step to a neighbour is one addition, and never wraps around.
@@ -124,7 +125,8 @@ class Histogram:
         if self.codes_are_levels:
             self.regions = Segments(tops.astype(np.intp))
             self.levels: Floats = self.regions.position + 1.0
-            self.bins: Ints = levels.astype(np.intp) + voxels.spread(self.regions.starts - 1)
+            self.codes: Ints = levels.astype(np.min_scalar_type(self.regions.sizes.max()))
+            self.bins: Ints = self.codes + voxels.broadcast(self.regions.starts - 1)
             self.counts: Ints = np.bincount(self.bins)
             self.codes_are_levels = 2 * np.count_nonzero(self.counts) > len(self.counts)
         if not self.codes_are_levels:
@@ -133,10 +135,11 @@ class Histogram:
                 voxels.index * len(distinct) + ranks, return_inverse=True, return_counts=True
             )
             self.levels, self.regions = distinct[keys % len(distinct)], group_sorted(keys // len(distinct))[1]
-        self.occupied: Ints = self.regions.sum((self.counts > 0).astype(np.intp))
-        refuse_too_many_levels(int(self.occupied.max()))
+            self.codes = (
+                (self.regions.position + 1).astype(np.min_scalar_type(self.regions.sizes.max())).take(self.bins)
+            )
+        refuse_too_many_levels(int(self.regions.sum((self.counts > 0).astype(np.intp)).max()))
         self.longest = int(self.regions.sizes.max())
-        self.codes: Ints = (self.regions.position + 1).astype(np.min_scalar_type(self.longest)).take(self.bins)
 
     def __len__(self) -> int:
         return len(self.levels)

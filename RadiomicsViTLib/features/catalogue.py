@@ -42,7 +42,7 @@ def select(settings: FeatureSettings, *, planar: bool) -> list[Family]:
         families = [_family(column.partition("_")[0], known) for column in settings.features]
     else:
         families = list(FUSCO if fusco else SLICE_FAMILIES if planar else VOLUME_FAMILIES)
-    if not settings.as_pyradiomics:  # "shape" means whichever shape the rows have
+    if settings.mode == "slices" or not settings.as_pyradiomics:  # "shape" means whichever shape the rows have
         families = [(SHAPE_2D if planar else SHAPE) if family.name in SHAPES else family for family in families]
     for column in settings.features:
         family_name, _, name = column.partition("_")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Bools, Floats
 from ..errors import RadiomicsViTError
 from .segments import Segments
 from .settings import DEFAULT_BIN_WIDTH, FUSCO_GREY_LEVELS, MAX_GREY_LEVELS, FeatureSettings
@@ -17,12 +17,14 @@ def grey_levels(values: Floats, regions: Segments, settings: FeatureSettings) ->
     if settings.feature_set == "fusco":
         span = regions.max(values) - low
         steps = (settings.bin_count or FUSCO_GREY_LEVELS) - 1
-        return np.floor(steps * (values - regions.spread(low)) / regions.spread(np.where(span > 0, span, 1)) + 1.5)
+        return np.floor(
+            steps * (values - regions.broadcast(low)) / regions.broadcast(np.where(span > 0, span, 1)) + 1.5
+        )
     if settings.bin_count is not None:
         span = regions.max(values) - low
         flat = span == 0  # a flat region sits in the middle of a range of 1
         origin, width = low - flat / 2, (span + flat) / settings.bin_count
-        return np.minimum(_bins(values, regions.spread(origin), regions.spread(width)), settings.bin_count)
+        return np.minimum(_bins(values, regions.broadcast(origin), regions.broadcast(width)), settings.bin_count)
     bin_width = float(settings.bin_width or DEFAULT_BIN_WIDTH)
     if settings.bin_origin is not None:
         if low.min() < settings.bin_origin:
@@ -32,10 +34,22 @@ def grey_levels(values: Floats, regions: Segments, settings: FeatureSettings) ->
             )
         return _bins(values, settings.bin_origin, bin_width)
     if bin_width.is_integer():  # the edges are exact, so one division finds the bin
-        return np.floor(values / bin_width) - regions.spread(np.floor(low / bin_width) - 1)
+        levels = values / bin_width
+        return np.subtract(np.floor(levels, out=levels), regions.broadcast(np.floor(low / bin_width) - 1), out=levels)
     origin = low - low % bin_width
     rounded_width = (origin + bin_width) - origin  # the step that PyRadiomics' edges really have
-    return _bins(values, regions.spread(origin), regions.spread(np.where(rounded_width > 0, rounded_width, bin_width)))
+    return _bins(
+        values, regions.broadcast(origin), regions.broadcast(np.where(rounded_width > 0, rounded_width, bin_width))
+    )
+
+
+def whole_levels(values: Array, mask: Bools, settings: FeatureSettings) -> tuple[Floats, tuple[float, float]]:
+    """One binning for all of `mask`: the levels in the shape of `values`, 0 outside it, and the lowest and highest."""
+    inside = values[mask].astype(float)
+    inside = grey_levels(inside, Segments(np.array([len(inside)])), settings)
+    levels = np.zeros(mask.shape)
+    levels[mask] = inside
+    return levels, (inside.min(), inside.max())
 
 
 def _bins(values: Floats, origin: Floats | float, width: Floats | float) -> Floats:

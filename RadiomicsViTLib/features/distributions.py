@@ -38,7 +38,7 @@ class Distributions:
         return np.where(self.cells.sizes > 1, np.log2(self.totals) - self.mean(np.log2(self.counts)), 0.0)
 
     def marginal(self, values: Array) -> tuple["Distributions", Floats]:
-        """Add up the cells of a matrix that share one of the whole numbers `values`: the sums, and each one's value."""
+        """Add up the cells of a matrix that share one of the whole-number `values`: the sums, and their values."""
         span = int(values.max()) + 1
         distinct = None
         if span > len(values):

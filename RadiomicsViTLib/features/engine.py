@@ -7,13 +7,11 @@ import numpy as np
 from ..arrays import Array, Bools, Floats
 from .batch import Batch
 from .catalogue import SHAPES, column_names, select
-from .discretisation import grey_levels
+from .discretisation import whole_levels
 from .family import Family
 from .firstorder import FIRSTORDER
-from .segments import Segments
 from .settings import FeatureSettings
 
-Spacing = tuple[float, float, float]
 _VOXELS_PER_BATCH = 1 << 17
 _BOX_VOXELS_PER_BATCH = 1 << 23
 
@@ -26,7 +24,7 @@ def compute_features(
 ) -> tuple[tuple[str, ...], Floats]:
     """Column names and (rows, features) for `values` and `mask` (z, y, x), with `spacing` along (x, y, z).
 
-    There is one row, or with `by_slice` one for each slice that the mask touches. Filters and conditioning do not apply.
+    There is one row, or with `by_slice` one for each slice that the mask touches. Filters are not applied.
     """
     families = select(settings, planar=by_slice)
     names = column_names(families, "fusco" if settings.feature_set == "fusco" else "original")
@@ -50,23 +48,21 @@ def volume_features(
 ) -> Floats:
     """(1, features) of the whole lesion."""
     axes = tuple(axis for axis in range(3) if axis != settings.planar_axis)
-    zyx = (spacing[2], spacing[1], spacing[0])
-    batch = Batch(mask[None], values[mask].astype(float, copy=False), zyx, axes, settings)
-    if not settings.average_slices:
+    batch = Batch(mask[None], values[mask].astype(float, copy=False), spacing[::-1], axes, settings)
+    whole = (*SHAPES, FIRSTORDER.name)
+    if not settings.average_slices or all(family.name in whole for family in families):
         return run_families(batch, families)
 
     across = settings.planar_axis or 0
-    levels = np.zeros(mask.shape)
-    levels[mask] = grey_levels(batch.values, Segments(batch.regions.sizes), settings)
-    level_range = (float(levels[mask].min()), float(levels.max()))
-    in_plane = (1.0, *(size for axis, size in enumerate(zyx) if axis != across))
+    levels, level_range = whole_levels(values, mask, settings)
+    in_plane = [1.0, *(size for axis, size in enumerate(batch.spacing) if axis != across)]
     slices = [
-        Batch(part[:, None], inside, (1.0, in_plane[1], in_plane[2]), (1, 2), settings, inside, level_range)
+        Batch(part[:, None], inside, in_plane, (1, 2), settings, inside, level_range)
         for part, inside in _stacks(np.moveaxis(levels, across, 0), np.moveaxis(mask, across, 0))
     ]
     columns = [
         family.compute(batch)
-        if family.name in (*SHAPES, FIRSTORDER.name)
+        if family.name in whole
         else np.concatenate([family.compute(part) for part in slices], axis=1).mean(axis=1, keepdims=True)
         for family in families
     ]

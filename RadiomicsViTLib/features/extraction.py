@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,12 +16,11 @@ from ..imaging.scan import Frame
 from ..imaging.segments import Label
 from ..records import unknown_name
 from . import engine as native
-from .catalogue import SHAPE_2D, SHAPES, column_names, select
-from .discretisation import grey_levels, refuse_coarse_default
+from .catalogue import SHAPE, SHAPE_2D, SHAPES, column_names, select
+from .discretisation import refuse_coarse_default, whole_levels
 from .family import Family
 from .params import Params, choose_settings
-from .segments import Segments
-from .settings import FeatureSettings, ImageType
+from .settings import FeatureSettings, ImageType, Mode
 from .table import FeatureTable, stack_tables
 
 MIN_SLICE_PIXELS = 17
@@ -94,31 +93,33 @@ def load_regions(
     plane: str | None = None,
     **reading: Any,
 ) -> list[Lesion]:
-    """`load_lesions` with the label, the axes and as much of the image as `settings` call for."""
-    return load_lesions(
-        image,
-        mask,
-        label=settings.label if label is None else label,
-        plane=plane or ("stored" if settings.as_pyradiomics else "axial"),
-        margin=None if settings.conditioning.looks_around or _has_filters(settings) else 0,
-        **reading,
-    )
+    """`load_lesions`, as `settings` need them."""
+    return load_lesions(image, mask, **loading_options(settings, label=label, plane=plane), **reading)
+
+
+def loading_options(settings: FeatureSettings, *, label: Label = None, plane: str | None = None) -> dict[str, Any]:
+    """For `load_lesions`: the label, the axes and as much of the image as `settings` call for."""
+    return {
+        "label": settings.label if label is None else label,
+        "plane": plane or ("stored" if settings.as_pyradiomics else "axial"),
+        "margin": None if settings.conditioning.looks_around or _has_filters(settings) else 0,
+    }
 
 
 def extract_lesion(
     lesion: Lesion, *, mode: str | None = None, settings: FeatureSettings = _DEFAULTS, engine: str = "native"
 ) -> FeatureTable:
-    """The features of one lesion, with slices in ascending order of their stored index. `mode` overrides the settings'."""
+    """The features of one lesion, with slices by ascending stored index. `mode` overrides that of `settings`."""
     mode = mode or settings.mode
     for kind, name, known in (("mode", mode, MODES), ("engine", engine, ENGINES)):
         if name not in known:
             raise unknown_name(kind, name, known)
-    by_slice = mode == "slices"
+    by_slice, settings = mode == "slices", replace(settings, mode=cast(Mode, mode))
     lesion, region = prepare(lesion, settings, by_slice=by_slice)
     outline = region if settings.conditioning.resegment_shape else lesion.mask
     pixels = np.array([np.count_nonzero(plane) for plane in region])
     planar = by_slice or lesion.image.array.shape[0] == 1
-    families, warnings = _fitting_families(settings, planar=planar, by_slice=by_slice)
+    families, warnings = _fitting_families(settings, outline, planar=planar)
     if by_slice:
         kept = pixels >= MIN_SLICE_PIXELS
         warnings += _small_slices(lesion.name, pixels)
@@ -146,8 +147,7 @@ def extract_lesion(
 def count_grey_levels(lesion: Lesion, settings: FeatureSettings = _DEFAULTS) -> int:
     """How many grey levels the whole lesion occupies in the unfiltered image."""
     lesion, region = prepare(lesion, replace(settings, filters=_DEFAULTS.filters), by_slice=settings.mode == "slices")
-    values = lesion.values[region].astype(float)
-    return len(np.unique(grey_levels(values, Segments(np.array([len(values)])), settings)))
+    return len(np.unique(whole_levels(lesion.values, region, settings)[0][region]))
 
 
 def prepare(lesion: Lesion, settings: FeatureSettings, *, by_slice: bool) -> tuple[Lesion, Bools]:
@@ -159,9 +159,9 @@ def prepare(lesion: Lesion, settings: FeatureSettings, *, by_slice: bool) -> tup
         dimensions = sum(along.min() < along.max() for along in coordinates)
         if dimensions < settings.minimum_dimensions or len(coordinates[0]) <= settings.minimum_voxels:
             raise RegionTooSmallError(
-                f"Region {lesion.name} has {len(coordinates[0])} voxels in {dimensions} dimensions. The settings ask for "
-                f"more than {settings.minimum_voxels} (minimumROISize) in at least {settings.minimum_dimensions} "
-                "(minimumROIDimensions)."
+                f"Region {lesion.name} has {len(coordinates[0])} voxels in {dimensions} dimensions. "
+                f"The settings ask for more than {settings.minimum_voxels} (minimumROISize) "
+                f"in at least {settings.minimum_dimensions} (minimumROIDimensions)."
             )
     return lesion, region
 
@@ -185,27 +185,29 @@ def _passes(
             yield name, values, region, chosen, local
 
 
-def _fitting_families(settings: FeatureSettings, *, planar: bool, by_slice: bool) -> tuple[list[Family], list[str]]:
-    """The chosen families, less a shape family of the other dimension, with a warning for that."""
+def _fitting_families(settings: FeatureSettings, outline: Bools, *, planar: bool) -> tuple[list[Family], list[str]]:
+    """The chosen families, with only the shape that the rows have, and a warning if that leaves none.
+
+    A volume has a 2D shape too if it is one voxel thick across the axis of 2D texture, as in PyRadiomics.
+    """
     families = select(settings, planar=planar)
-    fitting = [family for family in families if family.name not in SHAPES or (family.name == SHAPE_2D.name) == planar]
-    if any(family.name in SHAPES for family in fitting) or len(fitting) == len(families):
-        return fitting, []
-    if by_slice:
-        return select(
-            replace(settings, families=tuple(SHAPE_2D.name if f.name in SHAPES else f.name for f in families)),
-            planar=True,
-        ), []
-    reason = "shape needs a 3D image: ask for shape2D" if planar else "shape2D needs a 2D image, or the mode 'slices'"
+    if not planar and settings.planar_axis is not None and outline.shape[settings.planar_axis] == 1:
+        return families, []
+    unfit, needs = (
+        (SHAPE, "a 3D image") if planar else (SHAPE_2D, "the mode 'slices', or force2D and a mask on one slice")
+    )
+    fitting, reason = [family for family in families if family.name != unfit.name], f"{unfit.name} needs {needs}"
     if not fitting:
         raise RadiomicsViTError(f"No feature is left to compute, since {reason}.")
-    return fitting, [f"There are no shape columns, since {reason}."]
+    lost = len(fitting) < len(families) and not any(family.name in SHAPES for family in fitting)
+    return fitting, [f"There are no shape columns, since {reason}."] if lost else []
 
 
 def _small_slices(name: str, pixels: Array) -> list[str]:
     if pixels.max() < MIN_SLICE_PIXELS:
         raise RegionTooSmallError(
-            f"Region {name} has at most {pixels.max()} pixels in a slice, and more than {MIN_SLICE_PIXELS - 1} are needed. "
+            f"Region {name} has at most {pixels.max()} pixels in a slice, "
+            f"and more than {MIN_SLICE_PIXELS - 1} are needed. "
             "Outline more of the lesion, or take its features as a whole with the mode 'volume'."
         )
     skipped = np.count_nonzero((pixels > 0) & (pixels < MIN_SLICE_PIXELS))

@@ -45,7 +45,7 @@ class Intensities:
 
     @cached_property
     def deviations(self) -> Floats:
-        return self.x - self.voxels.spread(self.mean)
+        return self.x - self.voxels.broadcast(self.mean)
 
     @cached_property
     def squared_deviations(self) -> Floats:
@@ -70,18 +70,26 @@ class Intensities:
 
     def robust_mean_absolute_deviation(self) -> Floats:
         """The mean absolute deviation of the values from the 10th to the 90th percentile."""
-        spread, total = self.voxels.spread, self.voxels.sum
-        kept = ((self.x >= spread(self.percentile(10))) & (self.x <= spread(self.percentile(90)))).astype(float)
-        count = total(kept)
-        centre = ratio(total(self.deviations * kept), count, otherwise=0)
-        return ratio(total(abs(self.deviations - spread(centre)) * kept), count, otherwise=0)
+        low, high = (self.voxels.broadcast(self.percentile(percent)) for percent in (10, 90))
+        kept = ((self.x >= low) & (self.x <= high)).astype(float)
+        count = self.voxels.sum(kept)
+        distances = self.deviations - self.voxels.broadcast(
+            ratio(self.voxels.dot(self.deviations, kept), count, otherwise=0)
+        )
+        return ratio(self.voxels.dot(np.abs(distances, out=distances), kept), count, otherwise=0)
 
     def skewness(self) -> Floats:
-        return ratio(self.voxels.mean(self.squared_deviations * self.deviations), self.variance**1.5, otherwise=0)
+        return ratio(
+            self.voxels.dot(self.squared_deviations, self.deviations) / self.n, self.variance**1.5, otherwise=0
+        )
 
     def kurtosis(self) -> Floats:
         excess = 3 * self.variance**2 if self.batch.settings.convention == "ibsi" else 0
-        return ratio(self.voxels.mean(self.squared_deviations**2) - excess, self.variance**2, otherwise=0)
+        return ratio(
+            self.voxels.dot(self.squared_deviations, self.squared_deviations) / self.n - excess,
+            self.variance**2,
+            otherwise=0,
+        )
 
 
 _FEATURES: list[Feature[Intensities]] = [

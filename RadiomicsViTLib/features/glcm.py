@@ -18,7 +18,7 @@ from .weighting import pair_weights
 
 
 class Cooccurrences:
-    """One matrix for each region and direction that has a pair, or for each region if `weights` merge the directions."""
+    """One matrix for each region and direction that has a pair, or for each region if `weights` merge them."""
 
     def __init__(self, batch: Batch, weights: Floats | None) -> None:
         cells = cooccurrences(batch)

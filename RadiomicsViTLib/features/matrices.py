@@ -1,5 +1,6 @@
 """The texture matrices of a batch, as lists of their non-zero cells."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ def cooccurrences(batch: Batch) -> Cells:
     limit = len(histogram) * width
     key_type = np.min_scalar_type(limit + width)
     # Key 0 collects the voxels without a neighbour, so the real keys are raised by 1.
-    first_keys = batch.regions.spread((histogram.regions.starts - 1) * width + 1).astype(key_type)
+    first_keys = batch.regions.broadcast(((histogram.regions.starts - 1) * width + 1).astype(key_type))
     tallies = []
     for codes in ahead:
         lower = np.minimum(codes, histogram.codes)
@@ -68,22 +69,25 @@ def runs(batch: Batch, *, skip_trivial: bool) -> Cells:
         skip_trivial: leave out a direction in which no two voxels of the region lie on one line.
     """
     histogram, adjacent = batch.histogram, batch.adjacent
-    count = len(adjacent.steps)
-    direction, first = split_keys((adjacent.same_ahead > adjacent.same_behind).ravel().nonzero()[0], len(batch.places))
-    lengths = _run_lengths(batch, first, adjacent.offsets[direction])
-
-    # Only runs of two or more were traced. Every other voxel is a run of one.
-    rows = direction * len(histogram) + histogram.bins[first]
-    singles = np.tile(histogram.counts, count) - np.bincount(rows, lengths, count * len(histogram))
+    # A row is one bin in one direction. Only runs of two or more are traced; every other voxel is a run of one.
+    starts = [row.nonzero()[0] for row in adjacent.same_ahead > adjacent.same_behind]
+    first, per_direction = np.concatenate(starts), [len(voxels) for voxels in starts]
+    rows = histogram.bins.take(first) + (np.arange(len(starts)) * len(histogram)).repeat(per_direction)
+    lengths = _run_lengths(batch, first, adjacent.offsets.repeat(per_direction))
     width = int(lengths.max(initial=1)) + 1
+    singles = np.tile(histogram.counts, len(starts)).astype(float)
     long_keys, long_counts = tally(rows * width + lengths, len(singles) * width)
+    rows, lengths = split_keys(long_keys, width)
+    singles -= np.bincount(rows, lengths * long_counts, len(singles))
+
     single_rows = (singles != 0).nonzero()[0]
-    keys = np.concatenate([single_rows * width + 1, long_keys])
+    keys, counts = (
+        np.concatenate([single_rows * width + 1, long_keys]),
+        np.concatenate([singles[single_rows], long_counts]),
+    )
     order = keys.argsort(kind="stable")  # merges the two sorted halves in one pass
     rows, lengths = split_keys(keys[order], width)
-    cells = Cells(
-        *split_keys(rows, len(histogram)), lengths, np.concatenate([singles[single_rows], long_counts])[order]
-    )
+    cells = Cells(*split_keys(rows, len(histogram)), lengths, counts[order])
 
     if skip_trivial and (trivial := _trivial_directions(batch)).any():
         keep = ~trivial[cells.direction, histogram.regions.index[cells.bin]]
@@ -94,13 +98,14 @@ def runs(batch: Batch, *, skip_trivial: bool) -> Cells:
 def _run_lengths(batch: Batch, first: Ints, offsets: Ints) -> Ints:
     """Follow all runs at once from their `first` voxels, dropping each as it ends. All have two voxels or more."""
     lengths = np.full(len(first), 2)
-    active, codes, places = np.arange(len(first)), batch.histogram.codes[first], batch.places[first] + offsets
-    length = 2
-    while len(active):
+    active, codes, places = None, batch.histogram.codes.take(first), batch.places.take(first) + offsets
+    for length in itertools.count(3):
         places += offsets
         longer = (batch.look_up(batch.code_grid, places) == codes).nonzero()[0]
-        active, codes, places, offsets = active[longer], codes[longer], places[longer], offsets[longer]
-        length += 1
+        if not len(longer):
+            break
+        active = longer if active is None else active.take(longer)
+        codes, places, offsets = codes.take(longer), places.take(longer), offsets.take(longer)
         lengths[active] = length
     return lengths
 
@@ -152,7 +157,7 @@ def neighbour_levels(batch: Batch, codes: Ints) -> Array:
     histogram = batch.histogram
     if histogram.codes_are_levels:
         return codes
-    return histogram.levels.take(codes + batch.regions.spread(histogram.regions.starts - 1)) * (codes != 0)
+    return histogram.levels.take(codes + batch.regions.broadcast(histogram.regions.starts - 1)) * (codes != 0)
 
 
 def count_neighbours(ahead: Bools, behind: Bools) -> Ints:

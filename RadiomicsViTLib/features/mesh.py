@@ -6,6 +6,7 @@ worked out once, and the patterns are counted. Corners that touch only diagonall
 
 import itertools
 import math
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -28,7 +29,7 @@ _HEPTAGON_AREA = 1.9656
 _INVERTING_CORNER = 1 << 6
 
 
-def outline_size(slices: Bools, spacing: tuple[float, float]) -> tuple[Floats, Floats]:
+def outline_size(slices: Bools, spacing: Sequence[float]) -> tuple[Floats, Floats]:
     """Area and perimeter of each of `slices` (n, y, x), with `spacing` along (y, x)."""
     cells, patterns, shape = _crossed_cells(slices)
     counts = np.bincount(cells // math.prod(shape) * 16 + patterns, minlength=16 * len(slices)).reshape(-1, 16)
@@ -38,11 +39,11 @@ def outline_size(slices: Bools, spacing: tuple[float, float]) -> tuple[Floats, F
     return counts @ _SQUARE_AREA * math.prod(spacing), (counts * lengths).sum(axis=1)
 
 
-def surface_size(mask: Bools, spacing: tuple[float, float, float], *, watertight: bool) -> tuple[float, float]:
+def surface_size(mask: Bools, spacing: Sequence[float], *, watertight: bool) -> tuple[float, float]:
     """Volume and surface area of `mask` (z, y, x), with `spacing` along (z, y, x).
 
     The volume adds up the signed tetrahedra from each triangle to the corner of the padded bounding box.
-    PyRadiomics' mesh is not `watertight`: in half of all patterns it joins diagonal corners instead of keeping them apart.
+    PyRadiomics' mesh is not `watertight`: in half of all patterns it joins diagonal corners instead of parting them.
     """
     cells, patterns, shape = _crossed_cells(mask[bounding_box(mask)][None])
     owners, normals, tetrahedra = _cube_table()
@@ -64,7 +65,7 @@ def surface_size(mask: Bools, spacing: tuple[float, float, float], *, watertight
 
 
 def _crossed_cells(masks: Bools) -> tuple[Ints, Ints, tuple[int, ...]]:
-    """The squares or cubes that the mesh crosses: flat indices into the padded masks, patterns, and the padded shape."""
+    """The squares or cubes that the mesh crosses: flat indices into the padded masks, patterns, the padded shape."""
     padded = np.zeros((len(masks), *(size + 2 for size in masks.shape[1:])), np.uint8)
     padded[(slice(None), *[slice(1, -1)] * (masks.ndim - 1))] = masks
     patterns, kinds = padded.ravel(), 2
@@ -93,7 +94,7 @@ def _cube_table() -> tuple[Ints, Floats, Floats]:
 
 @cache
 def _faces() -> list[list[tuple[int, Point]]]:
-    """Each face's corners in one sense of rotation seen from outside: the corner's bit, and the edge point before it."""
+    """Each face's corners, in one sense of rotation from outside: the corner's bit, and the edge point before it."""
     faces = []
     for axis, side in itertools.product(range(3), range(2)):
         square = [(side, 0, 0), (side, 1, 0), (side, 1, 1), (side, 0, 1)][:: 1 if side else -1]
@@ -125,7 +126,7 @@ def _loops(pattern: int) -> list[list[Point]]:
 
 
 def _span(loops: Floats) -> Floats:
-    """(loops, triangles, 3, 3): of all ways to fill each loop, the largest, and then the one most central in the cube."""
+    """(loops, triangles, 3, 3): of all ways to fill each loop, the largest, and then the most central one."""
     length = loops.shape[1]
     candidates = loops[:, np.array(_triangulations(0, length - 1))]
     normals = _area_vectors(candidates)

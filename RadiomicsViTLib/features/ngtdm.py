@@ -1,6 +1,6 @@
 """Features of the neighbouring grey tone difference matrix.
 
-For each level i, p is its share of the voxels, and s adds up how far those voxels lie from the mean of their neighbours.
+For each level i, p is its share of the voxels, and s adds up how far those voxels lie from their neighbours' mean.
 """
 
 from functools import cached_property
@@ -18,10 +18,12 @@ FLAT_COARSENESS = 1e6
 
 
 class ToneDifferences:
-    """Args:
-    count_isolated: whether a voxel without neighbours counts, with a difference of 0. It always does in a region
-        that has no other voxels.
-    weights: (directions,), for the mean of the neighbours.
+    """One matrix for each region.
+
+    Args:
+        count_isolated: whether a voxel without neighbours counts, with a difference of 0. It always does in a region
+            that has no other voxels.
+        weights: (directions,), for the mean of the neighbours.
     """
 
     def __init__(self, batch: Batch, *, count_isolated: bool, weights: Floats | None = None) -> None:

@@ -35,19 +35,27 @@ class Segments:
 
     def spread(self, per_segment: Array) -> Array:
         """One value for each segment, repeated for its elements."""
-        return per_segment.repeat(self.sizes)
+        return per_segment.repeat(self.sizes, axis=-1)
+
+    def broadcast(self, per_segment: Array) -> Array:
+        """As `spread`, for use in arithmetic: a single segment's value is left to NumPy to broadcast."""
+        return per_segment if len(self) == 1 else self.spread(per_segment)
 
     def sum(self, values: Array) -> Array:
         return np.add.reduceat(values, self.starts, axis=-1)
+
+    def dot(self, one: Array, other: Array) -> Array:
+        """The sum of products. A single segment needs no temporary array for it."""
+        return np.einsum("i,i->", one, other)[None] if len(self) == 1 else self.sum(one * other)
 
     def mean(self, values: Array) -> Array:
         return self.sum(values) / self.sizes
 
     def min(self, values: Array) -> Array:
-        return np.minimum.reduceat(values, self.starts)
+        return np.minimum.reduceat(values, self.starts, axis=-1)
 
     def max(self, values: Array) -> Array:
-        return np.maximum.reduceat(values, self.starts)
+        return np.maximum.reduceat(values, self.starts, axis=-1)
 
     def padded(self, values: Array, fill: float) -> Array:
         """(segments, longest size): each segment as a row, filled up at its end."""
@@ -89,7 +97,7 @@ def split_keys(keys: Ints, base: int) -> tuple[Ints, Ints]:
 
 
 def similar_sizes(sizes: Ints) -> Iterator[tuple[Ints, int]]:
-    """Batches of items whose square matrices can be stacked with little padding: their indices, and the largest size."""
+    """Batches of items whose square matrices stack with little padding: their indices, and the largest size."""
     order = sizes.argsort(kind="stable")
     ascending = sizes[order]
     end = len(order)

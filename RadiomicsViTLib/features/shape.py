@@ -2,17 +2,16 @@
 
 import itertools
 import math
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
+from ..arrays import Array, Floats
 from .batch import Batch
-from .diameters import diameters, hull_pixels, slice_diameters
+from .diameters import Corners, diameters
 from .distributions import ratio
 from .family import Family, Feature
 from .mesh import outline_size, surface_size
-from .segments import Segments
 
 
 def _covariances(weights: Array) -> Floats:
@@ -38,8 +37,7 @@ class Outlines:
 
     def __init__(self, batch: Batch) -> None:
         (across,) = {0, 1, 2} - set(batch.axes)
-        self._slices = batch.mask.squeeze(axis=across + 1)
-        self._spacing = (batch.spacing[batch.axes[0]], batch.spacing[batch.axes[1]])
+        self._slices, self._spacing = batch.mask.squeeze(across + 1), tuple(batch.spacing[axis] for axis in batch.axes)
         self.area, self.perimeter = outline_size(self._slices, self._spacing)
         self.pixel_area = batch.regions.sizes * math.prod(self._spacing)
         self.sphericity = 2 * np.sqrt(np.pi * self.area) / self.perimeter
@@ -49,7 +47,7 @@ class Outlines:
         return _axis_lengths(_covariances(self._slices), self._spacing)
 
     def diameter(self) -> Floats:
-        return slice_diameters(hull_pixels(self._slices), self._spacing)
+        return diameters(*Corners(self._slices, (1, 2)).vertices(0), self._spacing)
 
 
 class Solid:
@@ -57,8 +55,9 @@ class Solid:
 
     def __init__(self, batch: Batch) -> None:
         (self._mask,), self._spacing = batch.mask, batch.spacing
-        watertight = batch.settings.convention == "ibsi"
-        self.volume, self.area = np.array([surface_size(self._mask, batch.spacing, watertight=watertight)]).T
+        ibsi, voxels = batch.settings.convention == "ibsi", len(batch.places)
+        self._sample_factor = voxels / max(voxels - 1, 1) if ibsi else 1
+        self.volume, self.area = np.array([surface_size(self._mask, batch.spacing, watertight=ibsi)]).T
         self.voxel_volume = batch.regions.sizes * math.prod(batch.spacing)
         self.sphericity = np.cbrt(36 * np.pi * self.volume**2) / self.area
 
@@ -69,26 +68,19 @@ class Solid:
             across = 3 - sum(pair)
             shadow = self._mask.view(np.uint8).sum(axis=across, dtype=np.min_scalar_type(self._mask.shape[across]))
             covariance[np.ix_(pair, pair)] = _covariances(shadow[None])[0]
-        return _axis_lengths(covariance[None], self._spacing)
+        return _axis_lengths(self._sample_factor * covariance[None], self._spacing)
 
     @cached_property
-    def _hulls(self) -> list[Ints]:
-        """The hull corners of the slices across each axis."""
-        return [hull_pixels(np.moveaxis(self._mask, axis, 0)) for axis in range(3)]
+    def _corners(self) -> Corners:
+        return Corners(self._mask, (0, 1, 2))
 
     def diameter_across(self, axis: int) -> Floats:
-        """The largest diameter of the slices across `axis`."""
-        return slice_diameters(self._hulls[axis], self._spacing[:axis] + self._spacing[axis + 1 :]).max(keepdims=True)
+        """The largest diameter in any plane across `axis`."""
+        in_plane = self._spacing[:axis] + self._spacing[axis + 1 :]
+        return diameters(*self._corners.vertices(axis), in_plane, largest_only=True)
 
     def diameter(self) -> Floats:
-        """A corner of the hull in 3D is a corner in each of the three slices through it."""
-        to_zyx = ([0, 1, 2], [1, 0, 2], [1, 2, 0])
-        corners = [
-            np.ravel_multi_index(tuple(hull[order]), self._mask.shape)
-            for hull, order in zip(self._hulls, to_zyx, strict=True)
-        ]
-        voxels = np.array(np.unravel_index(reduce(np.intersect1d, corners), self._mask.shape))
-        return diameters(voxels, Segments(np.array([voxels.shape[1]])), self._spacing)
+        return diameters(*self._corners.vertices(), self._spacing)
 
 
 _OUTLINE_FEATURES: list[Feature[Outlines]] = [

@@ -15,22 +15,20 @@ def find_zones(batch: Batch) -> tuple[Ints, Ints]:
     continues = np.zeros(len(batch.places), bool)
     if offsets[0] == 1 and 2 in batch.axes:
         continues, same, offsets = adjacent.same_behind[0], same[1:], offsets[1:]
-    firsts = (~continues).nonzero()[0]
-    node = (~continues).cumsum(dtype=np.int32) - 1
+    node = np.cumsum(~continues, dtype=np.int32)  # counted from 1
     node_grid = batch.grid(node)
 
-    sources, targets = [], []
-    for linked, offset in zip(same, offsets.tolist(), strict=True):
-        new_link = linked.copy()
-        new_link[1:] &= ~(linked[:-1] & continues[1:])  # else the voxel before already joins the same two stretches
-        voxels = new_link.nonzero()[0]
-        sources.append(node[voxels])
-        targets.append(batch.look_up(node_grid, batch.places[voxels], offset))
-    root = _roots(len(firsts), np.concatenate(sources, dtype=np.intp), np.concatenate(targets, dtype=np.intp))
+    new_links = same.copy()
+    new_links[:, 1:] &= ~(same[:, :-1] & continues[1:])  # else the voxel before already joins the same two stretches
+    linked = [row.nonzero()[0] for row in new_links]
+    sources = node.take(np.concatenate(linked))
+    targets = [batch.look_up(node_grid, batch.places.take(v), o) for v, o in zip(linked, offsets.tolist(), strict=True)]
+    root = _roots(int(node[-1]) + 1, sources.astype(np.intp), np.concatenate(targets, dtype=np.intp))
 
-    sizes = np.bincount(root, np.diff(firsts, append=len(node)))
+    starts = np.append(~continues, True).nonzero()[0]
+    sizes = np.bincount(root[1:], starts[1:] - starts[:-1])[1:]
     roots = (sizes != 0).nonzero()[0]
-    return firsts[roots], sizes[roots].astype(np.intp)
+    return starts.take(roots), sizes.take(roots).astype(np.intp)
 
 
 def _roots(count: int, lower: Ints, upper: Ints) -> Ints:
@@ -41,19 +39,20 @@ def _roots(count: int, lower: Ints, upper: Ints) -> Ints:
     parent = np.arange(count)
     rounds = []
     while len(lower):
+        before = parent.copy()
         np.minimum.at(parent, upper, lower)
-        hung = np.zeros(count, bool)
-        hung[upper] = True
-        climbing = hung.nonzero()[0]
+        climbing = (parent != before).nonzero()[0]
         rounds.append(climbing)
+        above = parent.take(climbing)
         while len(climbing):
-            above = parent[climbing]
-            parent[climbing] = top = parent[above]
-            climbing = climbing[(top != above).nonzero()[0]]
-        one, other = parent[lower], parent[upper]
+            top = parent.take(above)
+            moved = (top != above).nonzero()[0]
+            climbing, above = climbing.take(moved), top.take(moved)
+            parent[climbing] = above
+        one, other = parent.take(lower), parent.take(upper)
         apart = (one != other).nonzero()[0]
-        one, other = one[apart], other[apart]
+        one, other = one.take(apart), other.take(apart)
         lower, upper = np.minimum(one, other), np.maximum(one, other)
-    for nodes in reversed(rounds[:-1]):
-        parent[nodes] = parent[parent[nodes]]
-    return parent
+    for nodes in reversed(rounds[1:-1]):
+        parent[nodes] = parent.take(parent.take(nodes))
+    return parent.take(parent)

@@ -47,7 +47,7 @@ class Conditioning:
     def __post_init__(self) -> None:
         if not (0 < self.scale < math.inf and (self.outliers is None or self.outliers > 0)):
             raise RadiomicsViTError(
-                f"The scale and outlier limit of normalisation must be above 0, but are {self.scale} and {self.outliers}."
+                f"Normalisation needs a scale and outlier limit above 0, but has {self.scale} and {self.outliers}."
             )
         if self.spacing is not None and not (
             len(self.spacing) in (2, 3) and all(0 <= s < math.inf for s in self.spacing)
@@ -170,7 +170,7 @@ def _resample(lesion: Lesion, ratios: Floats, intensity: _Intensities, settings:
     old = lesion.image.geometry
     grid, first_slice, source_box = _new_grid(lesion, ratios, settings)
     # PyRadiomics truncates what it interpolates from an image of whole numbers, and its published values rest on that.
-    # Where a new voxel falls on an old one, the outcome then hangs on the last bit, so the spline must see the same voxels.
+    # Where a new voxel falls on an old one, the outcome hangs on the last bit, so the spline sees the whole image.
     whole_numbers = lesion.image.array.dtype.kind in "iu" and not settings.normalize
     truncate = whole_numbers and not settings.centred
     source = intensity(lesion.image if truncate else lesion.image.crop(source_box))
@@ -207,7 +207,8 @@ def _new_grid(lesion: Lesion, ratios: Floats, settings: Conditioning) -> tuple[G
     last = np.minimum(np.ceil((stop - 0.5) * ratios + settings.padding), size - 1)
     if not np.prod(last - first + 1) <= _MAX_RESAMPLED_VOXELS:
         raise RadiomicsViTError(
-            f"At a spacing of {list(settings.spacing or ())} mm, the region would need over 2^28 voxels. Choose a coarser one."
+            f"At a spacing of {list(settings.spacing or ())} mm, the region would need over 2^28 voxels. "
+            "Choose a coarser one."
         )
     old_spacing = np.array(old.spacing)
     wanted = np.array((*(settings.spacing or ()), 0)[:3], float)

@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -14,13 +13,12 @@ from ..errors import RadiomicsViTError
 from ..optional import require
 from .geometry import Box, box_within
 from .image import Image, sitk_array
+from .laplacian import laplacian_of_gaussian
 
 Filtered = Iterator[tuple[str, Array]]
 Kind = Literal["original", "log", "wavelet", "square", "squareroot", "logarithm", "exponential", "gradient", "lbp-2D"]
 _MAX_WAVELET_LEVEL = 8
 _MAX_LBP_SAMPLES = 31
-_MIN_LOG_VOXELS = 4
-_NEGLIGIBLE_WEIGHT = 1e-12
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Filter:
             raise RadiomicsViTError(f"LoG needs a list of sigma values above 0, in mm, but has {list(self.sigmas)}.")
         if not (self.levels >= 1 and 0 <= self.start_level <= _MAX_WAVELET_LEVEL - self.levels):
             raise RadiomicsViTError(
-                f"Wavelet level {self.levels} from start level {self.start_level} is not within 1 to {_MAX_WAVELET_LEVEL}."
+                f"Wavelet levels must lie in 1 to {_MAX_WAVELET_LEVEL}, but are {self.levels} from {self.start_level}."
             )
         if not (0 < self.lbp_radius < 1000 and 1 <= self.lbp_samples <= _MAX_LBP_SAMPLES):
             raise RadiomicsViTError(
@@ -58,7 +56,8 @@ def apply_filter(image: Image, box: Box, settings: Filter, *, planar_axis: int |
         yield "original", image.array[box]
     elif settings.kind == "log":
         for sigma in settings.sigmas:
-            yield f"log-sigma-{str(float(sigma)).replace('.', '-')}-mm-3D", _laplacian_of_gaussian(image, box, sigma)
+            name = f"log-sigma-{str(float(sigma)).replace('.', '-')}-mm-3D"
+            yield name, laplacian_of_gaussian(image, box, sigma, _image_axes(image))
     elif settings.kind == "wavelet":
         yield from _wavelets(image, box, settings, planar_axis)
     elif settings.kind == "gradient":
@@ -82,55 +81,6 @@ _CURVES: dict[str, Callable[[Floats, float], Floats]] = {
 def _image_axes(image: Image) -> list[int]:
     """The array axes in the order x, y, z, less the slice axis of a picture."""
     return [2, 1] if image.array.shape[0] == 1 else [2, 1, 0]
-
-
-def _laplacian_of_gaussian(image: Image, box: Box, sigma: float) -> Floats:
-    """ITK's recursive filter, pass by pass and with its rounding to float32, but each pass keeps only what `box` needs."""
-    axes, shape, spacing = _image_axes(image), image.array.shape, image.geometry.spacing[::-1]
-    if any(shape[axis] < max(_MIN_LOG_VOXELS, math.ceil(min(sigma / spacing[axis], 2**31)) + 1) for axis in axes):
-        raise RadiomicsViTError(
-            f"An image of {image.geometry.size_text} voxels is too small for LoG with a sigma of {sigma:g} mm. "
-            "Choose a smaller sigma, or more padding around a resampled region."
-        )
-    weights = {
-        (axis, order): _gaussian_matrix(shape[axis], spacing[axis], sigma, order)[box[axis]]
-        for axis in axes
-        for order in (0, 2)
-    }
-    reach = list(box)
-    for axis in axes:
-        felt = np.maximum(*(abs(weights[axis, order]).max(axis=0) for order in (0, 2)))
-        columns = (felt > _NEGLIGIBLE_WEIGHT * felt.max()).nonzero()[0]
-        reach[axis] = slice(columns[0], columns[-1] + 1)
-    source = np.ascontiguousarray(image.array[tuple(reach)], float)
-
-    total = np.zeros(1, np.float32)
-    for derivative in axes:
-        values = source
-        for axis in (derivative, *(other for other in axes if other != derivative)):
-            matrix = weights[axis, 2 if axis == derivative else 0][:, reach[axis]]
-            values = _along(axis, matrix, values).astype(np.float32).astype(float)
-        total = (total + values * (1 / spacing[derivative] ** 2)).astype(np.float32)
-    return total
-
-
-@lru_cache(maxsize=32)
-def _gaussian_matrix(size: int, spacing: float, sigma: float, order: int) -> Floats:
-    """One pass of ITK's recursive Gaussian over a line, as a matrix: its response to each unit impulse."""
-    import SimpleITK as sitk
-
-    impulses = sitk.GetImageFromArray(np.eye(size))
-    impulses.SetSpacing((1.0, spacing))
-    return sitk_array(sitk.RecursiveGaussian(impulses, sigma, True, order, 1))
-
-
-def _along(axis: int, matrix: Floats, values: Floats) -> Floats:
-    """`matrix` times every line of `values` (z, y, x) along `axis`."""
-    if axis == 2:
-        return (values.reshape(-1, values.shape[2]) @ matrix.T).reshape(*values.shape[:2], -1)
-    if axis == 1:
-        return matrix @ values
-    return (matrix @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
 
 def _wavelets(image: Image, box: Box, settings: Filter, planar_axis: int | None) -> Filtered:

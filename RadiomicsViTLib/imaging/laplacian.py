@@ -1,7 +1,7 @@
 """The Laplacian of Gaussian of a box in an image, equal to what ITK's recursive filter gives on the whole image.
 
-Each 1D pass is a matrix product that keeps only the box's rows, so later passes shrink. The order of the passes and their
-rounding to float32 are ITK's, since a difference in the last digit can move a voxel into another bin.
+Each 1D pass is a matrix product that keeps only the box's rows, so later passes shrink. The order of the passes and
+their rounding to float32 are ITK's, since a difference in the last digit can move a voxel into another bin.
 """
 
 import math
