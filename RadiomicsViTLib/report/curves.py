@@ -12,6 +12,7 @@ from ..study.evaluation import Evaluation, mean_over_repeats
 GRID = np.linspace(0, 1, 201)
 THRESHOLDS = GRID[1:-1]
 _BAND_DRAWS = 500
+_FEWEST_CALLS = 5  # a predictive value among fewer lesions is only noise
 
 
 def labelled(evaluation: Evaluation, probabilities: Floats | None = None) -> tuple[Floats, Floats, Floats]:
@@ -53,13 +54,16 @@ def banded_curves(evaluation: Evaluation) -> dict[str, Estimate]:
 def threshold_curves(evaluation: Evaluation, probabilities: Floats | None = None) -> dict[str, Floats]:
     """The rates and the "net_benefit" at each of `THRESHOLDS`."""
     labels, repeats, weights = labelled(evaluation, probabilities)
-    return mean_over_repeats(
+    found = mean_over_repeats(
         lambda scores: (
             rates_by_threshold(labels, scores, THRESHOLDS, weights)
             | {"net_benefit": net_benefit(labels, scores, THRESHOLDS, weights)}
         ),
         repeats,
     )
+    below = np.searchsorted(np.sort(repeats, axis=None), THRESHOLDS) / len(repeats)
+    found["npv"][below < _FEWEST_CALLS] = found["ppv"][len(labels) - below < _FEWEST_CALLS] = np.nan
+    return found
 
 
 def survival_curve(times: Floats, events: Floats, patients: Array, seed: int) -> tuple[Floats, Estimate]:

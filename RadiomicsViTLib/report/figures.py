@@ -18,7 +18,7 @@ from ..study.findings import Columns, FeatureSummary, Findings
 from . import curves
 
 RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _GREY = "#777777"
 _STYLE: Any = {
     "font.size": 9,
@@ -60,8 +60,13 @@ def draw_figures(findings: Findings) -> dict[str, str]:
 
 
 def best_features(table: Columns, count: int) -> list[int]:
-    """The rows of the per-feature table with the smallest p-values."""
-    return [int(row) for row in np.argsort(table["p"], kind="stable")[:count] if np.isfinite(table["p"][row])]
+    """The rows of the per-feature table with the smallest p-values. Where it has inputs, they take turns."""
+    by_input: dict[str, list[int]] = {}
+    for row in np.argsort(table["p"], kind="stable")[: np.isfinite(table["p"]).sum()].tolist():
+        by_input.setdefault(table["input"][row] if "input" in table else "", []).append(row)
+    turns = sorted((turn, place) for place, rows in enumerate(by_input.values()) for turn in range(len(rows)))[:count]
+    groups = list(by_input.values())
+    return [groups[place][turn] for turn, place in sorted(turns, key=lambda pair: pair[::-1])]
 
 
 def _address(figure: Figure) -> str:
@@ -93,8 +98,14 @@ def _roc(evaluation: Evaluation, band: Estimate, paper: Evaluation | None) -> Fi
     axes.fill_between(curves.GRID, band.low, band.high, color=_COLOURS[0], alpha=0.15, linewidth=0)
     lines = [(f"Model, AUC {evaluation.auc.value:.2f}", band.value, {"linewidth": 2, "zorder": 3})]
     if paper:
-        lines.append((f"Papers' protocol (leaks), {paper.auc.value:.2f}", curves.mean_roc(paper), {"linestyle": "--"}))
-    for name, other in list(evaluation.comparisons.items())[: len(_COLOURS) - len(lines)]:
+        lines.append(
+            (
+                f"Papers' protocol (leaks), {paper.auc.value:.2f}",
+                curves.mean_roc(paper),
+                {"linestyle": "--", "color": "black"},
+            )
+        )
+    for name, other in list(evaluation.comparisons.items())[: len(_COLOURS) - 1]:
         curve = curves.mean_roc(evaluation, other.probabilities)
         lines.append((f"{_short(name, 30)}, {other.auc.value:.2f}", curve, {"linewidth": 1}))
     for label, curve, style in lines:

@@ -1,25 +1,22 @@
 """The classifiers. scikit-learn fits them, and each is handed on as NumPy terms that a model file can hold."""
 
 import math
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 
 from ..arrays import Array, Bools, Floats, Ints
-from ..prediction.classical import Forest, Linear, Network, Term, Transformer, imputed, vote_score
+from ..prediction.classical import Forest, Linear, Term, Transformer, imputed, vote_score
 from ..stats.metrics import balanced_weights
+from .network import fit_network
 
 _PRIOR_VARIANCE = 16.0  # of the ridge's logit. Dividing it among the features lets one setting suit any width
 _TREES, _REHEARSAL_TREES = 200, 20
@@ -42,6 +39,11 @@ class Training:
     rehearsal: bool = False
     """The fit serves only to choose and calibrate, so a smaller forest will do."""
 
+    @property
+    def arrays(self) -> tuple[Floats, Array, Floats]:
+        """The values with nothing missing, the labels and the weights."""
+        return imputed(self.values), self.labels, self.weights
+
     def take_features(self, features: Ints) -> "Training":
         values, columns, clinical = self.values[:, features], self.columns[features], self.clinical[features]
         return replace(self, values=values, columns=columns, clinical=clinical)
@@ -61,19 +63,17 @@ class Neighbours:
         return vote_score(self.estimator.predict_proba(imputed(prepared))[:, 1])
 
 
-def as_term(estimator: Any) -> Term:
-    """A fitted scikit-learn classifier of this module, as arrays."""
-    if hasattr(estimator, "coef_"):
-        return Linear(weights=estimator.coef_[0], bias=np.array(estimator.intercept_[0]))
-    if isinstance(estimator, MLPClassifier):
-        (hidden_weights, weights), (hidden_bias, bias) = estimator.coefs_, estimator.intercepts_
-        return Network(
-            hidden_weights=hidden_weights, hidden_bias=hidden_bias, weights=weights[:, 0], bias=np.array(bias[0])
-        )
-    trees = [tree.tree_ for tree in getattr(estimator, "estimators_", [estimator])]
+def as_linear(estimator: Any) -> Linear:
+    """A fitted linear classifier of scikit-learn, as arrays."""
+    return Linear(weights=estimator.coef_[0], bias=np.array(estimator.intercept_[0]))
+
+
+def as_forest(estimators: Sequence[Any]) -> Forest:
+    """Fitted trees of scikit-learn, as arrays. They classify, or regress on the labels 0 and 1."""
+    trees = [estimator.tree_ for estimator in estimators]
     sizes = [tree.node_count for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
-    left, right, features, thresholds, totals = (
+    left, right, features, thresholds, shares = (
         np.concatenate([getattr(tree, name) for tree in trees])
         for name in ("children_left", "children_right", "feature", "threshold", "value")
     )
@@ -83,41 +83,34 @@ def as_term(estimator: Any) -> Term:
         features=np.maximum(features, 0),
         thresholds=thresholds,
         children=np.where(left[:, None] < 0, np.arange(len(left))[:, None], children),
-        shares=totals[:, 0, 1] / totals[:, 0].sum(axis=1),
+        shares=shares[:, 0, -1],
     )
 
 
-def _fitted(estimator: Any, training: Training) -> Any:
-    """LDA and kNN take no weights, so they count each row once."""
-    weighted = np.ptp(training.weights) > 0 and has_fit_parameter(estimator, "sample_weight")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the network's default 200 epochs are its regulariser
-        options = {"sample_weight": training.weights} if weighted else {}
-        return estimator.fit(imputed(training.values), training.labels, **options)
-
-
 def _lda(training: Training) -> Term:
+    """LDA and kNN take no weights, so they count each row once."""
     values = imputed(training.values)
     if not any(np.ptp(values[training.labels == side], axis=0).any() for side in (0, 1)):
         return _ridge(training)  # with no spread inside the classes, LDA is undefined
     with np.errstate(invalid="ignore"):  # scikit-learn divides 0 by 0 where the class means are equal
-        return as_term(_fitted(LinearDiscriminantAnalysis(), training))
-
-
-def _tree(training: Training) -> Term:
-    return as_term(_fitted(DecisionTreeClassifier(random_state=training.seed), training))
+        return as_linear(LinearDiscriminantAnalysis().fit(values, training.labels))
 
 
 def _knn(training: Training) -> Term:
-    return Neighbours(_fitted(KNeighborsClassifier(min(_NEIGHBOURS, len(training.labels))), training))
+    estimator = KNeighborsClassifier(min(_NEIGHBOURS, len(training.labels)))
+    return Neighbours(estimator.fit(imputed(training.values), training.labels))
+
+
+def _tree(training: Training) -> Term:
+    return as_forest([DecisionTreeClassifier(random_state=training.seed).fit(*training.arrays)])
 
 
 def _network(training: Training) -> Term:
-    return as_term(_fitted(MLPClassifier((10,), random_state=training.seed), training))
+    return fit_network(*training.arrays, training.seed)
 
 
 def _svm(training: Training) -> Term:
-    return as_term(_fitted(SVC(kernel="linear"), training))
+    return as_linear(SVC(kernel="linear").fit(*training.arrays))
 
 
 def _ridge(training: Training) -> Term:
@@ -133,16 +126,17 @@ def _ridge(training: Training) -> Term:
 def _forest(training: Training) -> Term:
     shuffled = np.random.default_rng(training.seed).permutation(len(training.labels))
     rows = np.concatenate([shuffled[training.labels[shuffled] == side][: _FOREST_ROWS // 2] for side in (0, 1)])
-    training = training.take_rows(rows)
-    labels, patients = training.labels, len(np.unique(training.patients))
-    estimator = ExtraTreesClassifier(
-        _REHEARSAL_TREES if training.rehearsal else _TREES,
-        max_depth=max(4, int(math.log2(patients / 8))),  # about eight patients to a leaf
-        max_features=min(math.ceil(0.15 * len(training.columns)), 300),
-        random_state=training.seed,
-    )
-    estimator.fit(imputed(training.values), labels, balanced_weights(labels, training.weights))
-    return as_term(estimator)
+    values, labels, weights = training.take_rows(rows).arrays
+    values, weights = np.asfortranarray(values, dtype=np.float32), balanced_weights(labels, weights)
+    settings = {
+        "max_depth": max(4, int(math.log2(len(np.unique(training.patients[rows])) / 8))),  # eight patients to a leaf
+        "max_features": min(math.ceil(0.15 * len(training.columns)), 300),
+        "random_state": np.random.RandomState(training.seed),
+    }
+    # This is ExtraTreesClassifier, less the cloning and checking of each tree, which cost more than growing it.
+    with config_context(skip_parameter_validation=True):
+        count = _REHEARSAL_TREES if training.rehearsal else _TREES
+        return as_forest([ExtraTreeRegressor(**settings).fit(values, labels, weights, False) for _ in range(count)])
 
 
 def _vvit(training: Training) -> Term:

@@ -1,7 +1,7 @@
 """From held-out predictions to figures with intervals. `study`, `train` and `evaluate` all end here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -139,6 +139,7 @@ def evaluate_predictions(
     draws = int(np.clip(_BOOTSTRAP_CELLS // probabilities.size, _FEWEST_DRAWS, DRAWS))
     slices = 0 if predictions.slice_lesions is None else len(predictions.slice_lesions)
     found = bootstrap(statistics, outcomes.patients, seed=seed, draws=draws, width=slices)
+    found |= _exact_where_perfect(found, predictions)
     return Evaluation(
         predictions=predictions,
         metrics={name: estimate for name, estimate in found.items() if "/" not in name},
@@ -158,6 +159,23 @@ def mean_over_repeats(figures: Callable[..., Mapping[str, Floats]], *by_repeat: 
     repeats = [figures(*rows) for rows in zip(*by_repeat, strict=True)]
     stacks = {name: np.array([repeat[name] for repeat in repeats]) for name in repeats[0]}
     return {name: ratio(np.nansum(stack, axis=0), (~np.isnan(stack)).sum(axis=0)) for name, stack in stacks.items()}
+
+
+def _exact_where_perfect(found: Mapping[str, Estimate], predictions: Predictions) -> dict[str, Estimate]:
+    """A figure of exactly 0 or 1 is the same in every resample, so it gets the exact binomial bound for its patients."""
+    outcomes = predictions.outcomes
+    calls = (predictions.probabilities >= predictions.thresholds).mean(axis=0) >= 0.5
+    negatives, positives = outcomes.patients_by_class()
+    called = {"ppv": calls, "npv": ~calls, "accuracy": np.ones_like(calls)}
+    patients = {name: len(set(outcomes.patients[outcomes.known & rows])) for name, rows in called.items()}
+    patients |= {"auc": min(negatives, positives), "sensitivity": positives, "specificity": negatives}
+    exact = {}
+    for name, estimate in found.items():
+        count = patients.get("auc" if name.startswith("baseline/") else name.removeprefix("slice/"))
+        if count and (np.isclose(estimate.value, 1) or estimate.value == 0):
+            bound = np.array(0.025 ** (1 / count))
+            exact[name] = replace(estimate, low=bound) if estimate.value else replace(estimate, high=1 - bound)
+    return exact
 
 
 def _discrimination(labels: Floats, scores: Floats, thresholds: Floats, weights: Floats) -> dict[str, Floats]:

@@ -78,7 +78,7 @@ def evaluate_cohort(
         notes.append(f"{len(unlike)} of {usable.sum()} lesions are unlike the training data. They count too.")
     methods = (
         f"{wording.cohort_sentence(outcomes)} The model {model.name} gave each lesion a probability of "
-        f"{model.card.outcome}. Its preprocessing, weights, calibration and threshold were fixed beforehand, and nothing "
+        f"{model.card.outcome}. Its preprocessing, weights, calibration and threshold were fixed, and nothing "
         "was refitted. A model file names no patient, so it was not checked that these patients are new to it. "
         f"{wording.interval_sentence(evaluation)}"
     )

@@ -78,6 +78,8 @@ def conduct_study(
     evaluation = evaluate_predictions(predictions, baselines=baselines, seed=seed)
     means = group_means(sample.values[:, : len(sample.columns)], sample.owners)
     features = summaries.summarise_features(sample.columns, means, sample.outcomes, sample.ratings)
+    if sample.views or len({each.input for each in design.candidates}) > 1:
+        features.table["input"] = summaries.narrowest_inputs(design)
     tables = {"pipelines": summaries.pipeline_table(validation), "selection": summaries.selection_table(validation)}
     notes = [*loaded.notes, *wording.study_notes(sample, features)]
     if unmatched:

@@ -4,10 +4,12 @@ import numpy as np
 
 from ..arrays import Floats
 from ..cohort.outcomes import Outcomes
+from ..prediction.recipe import CLINICAL
 from ..stats.agreement import icc
 from ..stats.metrics import auc, rates
 from ..stats.univariate import describe_features
 from .findings import Columns, FeatureSummary
+from .fitting import Design
 from .paper_protocol import BREAST_PAPER, PaperRun
 from .recipe import ALL_INPUTS, WORDS, Pipeline
 from .sample import group_means
@@ -29,6 +31,14 @@ def summarise_features(
     if ratings is not None:
         table["icc"] = icc(ratings)
     return FeatureSummary(table, means, keys % 2, weights)
+
+
+def narrowest_inputs(design: Design) -> list[str]:
+    """For each feature, the smallest input that has it: its view, where there are views."""
+    names = np.full(len(design.sample.columns), "", dtype=object)
+    for name, features in sorted(design.inputs.items(), key=lambda item: -len(item[1])):
+        names[features] = name.removesuffix(" alone")
+    return np.where(design.sample.clinical, CLINICAL, names).tolist()
 
 
 def pipeline_table(validation: Validation) -> Columns:

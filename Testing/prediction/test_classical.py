@@ -1,0 +1,113 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from RadiomicsViTLib import RadiomicsViTError
+from RadiomicsViTLib.prediction.classical import ClassicalPredictor, vote_score
+from RadiomicsViTLib.prediction.model_file import load_model, save_model
+from RadiomicsViTLib.stats.calibration import logit
+from RadiomicsViTLib.study.classifiers import as_forest
+from RadiomicsViTLib.study.network import fit_network
+from RadiomicsViTLib.study.validation import fit_on
+from Testing.study.tables import design_of, made_up, study
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+NAMES = [f"f{at}" for at in range(6)]
+REFERENCES = {
+    "lda": LinearDiscriminantAnalysis(),
+    "svm": SVC(kernel="linear"),
+    "ridge": make_pipeline(
+        FunctionTransformer(lambda x: x * (16 / 6) ** 0.5), LogisticRegression(class_weight="balanced")
+    ),
+    "network": MLPClassifier((10,), random_state=5),
+    "tree": DecisionTreeClassifier(random_state=5),
+}
+
+
+def with_gaps(seed):
+    frame = made_up(seed=seed)
+    frame.loc[::7, "f1"] = np.nan
+    return frame
+
+
+@pytest.fixture(scope="module")
+def blend():
+    return study(with_gaps(0), {"classifiers": ["blend"], "folds": 2, "inner_folds": 2}).model
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_a_stored_pipeline_scores_new_rows_as_a_scikit_learn_pipeline_does(name):
+    train, test = with_gaps(0), with_gaps(1)[NAMES].to_numpy()
+    preparation, (fitted, *_) = fit_on(
+        design_of(train, {"classifiers": [name], "scaling": "standard"}), np.arange(60), 5
+    )
+    stored = ClassicalPredictor.from_state(*ClassicalPredictor(preparation, fitted.terms).state(), 6)
+    reference = make_pipeline(StandardScaler(), SimpleImputer(strategy="constant", fill_value=0), REFERENCES[name])
+    reference.fit(train[NAMES].to_numpy(), train["diagnosis"] == "malignant")
+    if hasattr(reference, "decision_function"):
+        expected = reference.decision_function(test)
+    else:
+        expected = (vote_score if name == "tree" else logit)(reference.predict_proba(test)[:, 1])
+    np.testing.assert_allclose(stored.logits(test)[0], expected, atol=1e-6)
+
+
+def test_a_forest_votes_as_scikit_learns_does():
+    train, test = made_up(), made_up(seed=1)[NAMES].to_numpy()
+    forest = ExtraTreesClassifier(15, min_samples_leaf=2, random_state=0).fit(
+        train[NAMES].to_numpy(), train["diagnosis"]
+    )
+    np.testing.assert_allclose(
+        as_forest(forest.estimators_)(test), vote_score(forest.predict_proba(test)[:, 1]), atol=1e-9
+    )
+
+
+def test_the_network_follows_scikit_learn_through_weighted_batches_and_an_early_stop():
+    random = np.random.default_rng(0)
+    values, labels, weights = random.normal(size=(900, 2)), random.integers(0, 2, 900), random.uniform(0.5, 2, 900)
+    reference = MLPClassifier((10,), random_state=1).fit(values, labels, sample_weight=weights)
+    assert reference.n_iter_ < 200
+    expected = logit(reference.predict_proba(values)[:, 1])
+    np.testing.assert_allclose(fit_network(values, labels, weights, 1)(values), expected, atol=1e-9)
+
+
+def test_a_saved_model_predicts_the_same_without_scikit_learn(blend, tmp_path):
+    save_model(blend, tmp_path / "m.rvit")
+    script = (
+        "import sys, numpy; from RadiomicsViTLib.prediction.model_file import load_model;"
+        "print(load_model(sys.argv[1]).probabilities(numpy.ones((1, 6)))[0], {'sklearn', 'pandas'} & set(sys.modules))"
+    )
+    printed = subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "m.rvit"], capture_output=True, text=True, check=True
+    )
+    assert printed.stdout.split() == [str(blend.probabilities(np.ones((1, 6)))[0]), "set()"]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("term1_children", lambda array: array + 10**6),
+        ("term1_children", lambda array: np.roll(np.indices(array.shape)[0], 1, axis=0)),
+        ("term1_features", lambda array: array.astype(float)),
+        ("term1_roots", lambda array: np.zeros(10**5, dtype=int)),
+        ("term0_weights", lambda array: array[:-1]),
+        ("term0_bias", lambda array: np.zeros((9, 9))),
+        ("knots", lambda array: array * np.nan),
+    ],
+)
+def test_a_file_with_damaged_arrays_is_refused_by_name(blend, tmp_path, monkeypatch, name, damage):
+    settings, arrays = blend.predictor.state()
+    monkeypatch.setattr(ClassicalPredictor, "state", lambda _: (settings, arrays | {name: damage(arrays[name])}))
+    save_model(blend, tmp_path / "bad.rvit")
+    with pytest.raises(RadiomicsViTError, match=r"bad\.rvit"):
+        load_model(tmp_path / "bad.rvit")

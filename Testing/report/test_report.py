@@ -1,0 +1,84 @@
+import base64
+import json
+import re
+import zipfile
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from lifelines.utils import concordance_index
+from sklearn.metrics import roc_auc_score
+
+from RadiomicsViTLib import RadiomicsViTError
+from RadiomicsViTLib.cohort.outcomes import OutcomeSpec
+from RadiomicsViTLib.report import curves
+from Testing.study.tables import made_up, study
+
+HOSTILE = '=<script>alert("$x^$")</script>'
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder, frame = tmp_path_factory.mktemp("report"), made_up(80, rows=2).rename(columns={"f0": HOSTILE})
+    random = np.random.default_rng(0)
+    death = np.repeat(random.exponential(1, 80), 2) * np.where(frame["diagnosis"] == "malignant", 250, 1200)
+    end = np.repeat(random.uniform(50, 1500, 80), 2)
+    frame = frame.assign(t=np.minimum(death, end), e=(death < end) * 1, age=np.repeat(random.integers(30, 80, 80), 2))
+    frame.loc[:1, "patient_id"], frame.loc[2:3, "t"] = "=P000x", np.nan
+    recipe = {"repeats": 2, "clinical": ["age"], "selections": ["none", "auc"]}
+    return folder, study(frame.assign(copy=frame["t"] / 30), recipe, OutcomeSpec(time="t", event="e"), output=folder)
+
+
+def test_the_figures_can_be_recomputed_from_the_predictions(run):
+    folder, _ = run
+    results, table = json.loads((folder / "results.json").read_text("utf-8")), pd.read_csv(folder / "predictions.csv")
+    repeats = [rows for _, rows in table.groupby("repeat")]
+    known = [rows.dropna(subset="label") for rows in repeats]
+    aucs = [roc_auc_score(rows["label"], rows["probability"], sample_weight=rows["weight"]) for rows in known]
+    c_index = np.mean([concordance_index(rows["time"], rows["probability"], rows["event"]) for rows in repeats])
+    assert (results["auc"], results["protocol"]) == (pytest.approx(np.mean(aucs)), "sound")
+    assert results["metrics"]["c_index"]["value"] == pytest.approx(c_index)
+    assert results["auc_ci"][0] < results["auc"] < results["auc_ci"][1]
+    assert results["lesions_without_label"] == len(repeats[0]) - len(known[0]) > 0
+    assert results["columns_not_used"]["copy"] == "a copy of the survival time"
+    assert {path.name for path in folder.iterdir()} == {"report.html", *results["files"]}
+
+
+def test_the_page_stands_alone_and_has_every_figure(run):
+    page = (run[0] / "report.html").read_text("utf-8")
+    images = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page)
+    assert len(images) == len(re.findall("src=|href=", page)) == 8
+    drawn = " ".join("".join(ElementTree.fromstring(base64.b64decode(image)).itertext()) for image in images)
+    assert all(words in drawn for words in ("Net benefit", "High predicted risk", "Observed share", "NPV", HOSTILE))
+    assert all(words in page for words in ("C-index", "Clinical values alone", "TRIPOD+AI", "Left out: no outcome"))
+    assert not re.search(r"\bnan\b", re.sub(r'src="[^"]+"', "", page))
+
+
+def test_users_text_stays_text(run):
+    assert "<script" not in (run[0] / "report.html").read_text("utf-8")
+    assert pd.read_csv(run[0] / "univariate.csv")["feature"][0] == f"'{HOSTILE}"
+    assert "'=P000x" in set(pd.read_csv(run[0] / "predictions.csv")["patient_id"])
+
+
+def test_no_patient_is_named_in_what_gets_shared(run):
+    shared = [(run[0] / name).read_text("utf-8") for name in ("report.html", "results.json")]
+    with zipfile.ZipFile(run[0] / "model.rvit") as model:
+        shared.append(model.read("model.json").decode())
+    assert not any(re.search(r"P0\d\dx", re.sub(r'src="[^"]+"', "", text)) for text in shared)
+    assert list(pd.read_csv(run[0] / "left_out.csv")["patient_id"]) == ["P001x"]
+
+
+def test_the_drawn_roc_curve_has_the_stated_area_and_lies_in_its_band(run):
+    band = curves.banded_curves(run[1].evaluation)["roc"]
+    assert np.trapezoid(band.value, curves.GRID) == pytest.approx(run[1].auc, abs=0.005)
+    assert np.mean((band.low <= band.value + 1e-9) & (band.value <= band.high + 1e-9)) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("name", "output", "message"), [("predictions.csv", ".", "also an input"), ("a.csv", "a.csv", "folder")]
+)
+def test_the_input_is_never_overwritten(tmp_path, name, output, message):
+    made_up().to_csv(tmp_path / name)
+    with pytest.raises(RadiomicsViTError, match=message):
+        study(tmp_path / name, output=tmp_path / output)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lifelines import KaplanMeierFitter
+from lifelines.utils import concordance_index
+
+from RadiomicsViTLib.stats.survival import censoring_weights, concordance, kaplan_meier, status_at
+
+seeds = st.integers(0, 10_000)
+
+
+def follow_up(seed, rows=80):
+    random = np.random.default_rng(seed)
+    return random.integers(1, 25, rows).astype(float), (random.random(rows) < 0.6) * 1.0, random.integers(0, 9, rows)
+
+
+@given(seeds)
+def test_kaplan_meier_and_the_c_index_equal_lifelines_with_ties(seed):
+    times, events, risks = follow_up(seed)
+    steps, survival = kaplan_meier(times, events)
+    np.testing.assert_allclose(survival, KaplanMeierFitter().fit(times, events).predict(steps), atol=1e-12)
+    assert concordance(times, events, risks) == pytest.approx(concordance_index(times, -risks, events))
+
+
+def test_a_weight_in_the_c_index_counts_as_that_many_copies():
+    times, events, risks = follow_up(0)
+    counts = np.random.default_rng(0).integers(0, 4, len(times))
+    copied = (np.repeat(each, counts) for each in (times, -risks, events))
+    assert concordance(times, events, risks, counts[None]) == pytest.approx([concordance_index(*copied)])
+
+
+@given(seeds)
+def test_the_weighted_share_alive_is_the_kaplan_meier_survival(seed):
+    times, events, _ = follow_up(seed)
+    weights = censoring_weights(times, events, 12, np.ones(len(times)))
+    alive = np.average(status_at(times, events, 12) == 1, weights=weights)
+    assert alive == pytest.approx(KaplanMeierFitter().fit(times, events).predict(12))
+
+
+def test_follow_up_that_ends_alive_before_the_horizon_is_not_a_death():
+    status = status_at(np.array([100, 100, 365, 365, 400, np.nan]), np.array([0, 1, 0, 1, 1, 1]), 365)
+    np.testing.assert_array_equal(status, [np.nan, 0, 1, 0, 1, np.nan])

@@ -1,0 +1,135 @@
+"""Whether the figures can be trusted: no leak, chance on shuffled outcomes, calibration, repeatability."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+from RadiomicsViTLib.cohort.runner import Cancelled, RunSettings
+from RadiomicsViTLib.study import balancing, fitting, selection
+from RadiomicsViTLib.study.recipe import RECIPES
+from RadiomicsViTLib.study.validation import BEST, _outer_fold, fit_on, validate
+from Testing.study.tables import HERE, design_of, made_up, study
+
+EVERY_STEP = {
+    "selections": ["auc", "lasso-min"],
+    "balancings": ["adasyn", "sasyno"],
+    "classifiers": ["lda", "knn"],
+    "site": "site",
+    "min_icc": 0.5,
+    "folds": 3,
+    "inner_folds": 2,
+}
+
+
+def nested_auc(frame, recipe):
+    predictions = validate(design_of(frame, recipe), 0, HERE).predictions(BEST)
+    return roc_auc_score(predictions.outcomes.labels, predictions.probabilities[0])
+
+
+def test_no_step_sees_a_test_patient():
+    frame = made_up(48, rows=2).assign(site=np.repeat(["a", "b"], 48), reader="first")
+    second = frame.assign(reader="second", f3=np.random.default_rng(1).normal(size=96))
+    design = design_of(pd.concat([frame, second]), EVERY_STEP, reader="reader")
+    before = validate(design, 0, HERE).repeats[0][0]
+    sample, others = design.sample, before.lesions[1:]
+    values, ratings = sample.values.copy(), sample.ratings.copy()
+    values[np.isin(sample.owners, others), :6] *= -50
+    ratings[1, others] *= -50
+    train, totals = np.setdiff1d(np.arange(48), before.lesions), np.array([18.0, 12.0])
+    labels = sample.outcomes.labels.copy()
+    labels[before.lesions] = 1 - labels[before.lesions]
+    changed = replace(sample, values=values, ratings=ratings, outcomes=replace(sample.outcomes, labels=labels))
+    one, other = (
+        _outer_fold(replace(design, sample=each), train, before.lesions, 0, totals) for each in (sample, changed)
+    )
+    assert (one.chosen, one.thresholds) == (other.chosen, other.thresholds)
+    np.testing.assert_array_equal(one.probabilities[BEST][:2], other.probabilities[BEST][:2])
+    assert not np.allclose(one.probabilities[BEST][2:], other.probabilities[BEST][2:])
+
+
+@pytest.mark.parametrize("rows", [1, 6])
+@pytest.mark.parametrize("name", ["default", "ridge", "fusco"])
+def test_outcomes_that_are_unrelated_to_the_patients_score_about_a_half(name, rows):
+    recipe = {"extends": name, "classifiers": RECIPES[name].classifiers, "leave_one_out_table": False}
+    recipe |= {"folds": 2, "inner_folds": 2}
+    frames = (made_up(60, 10, rows=rows, effect=0, seed=seed) for seed in range(3))
+    assert np.mean([nested_auc(frame, recipe) for frame in frames]) == pytest.approx(0.5, abs=0.1)
+
+
+def test_leaving_one_out_does_not_push_a_useless_model_under_a_half():
+    frame = made_up(30, 2, effect=0).assign(f0=0.0, f1=np.eye(30)[0])
+    validation = validate(design_of(frame, {"folds": "leave-one-out"}), 0, HERE)
+    predictions = validation.predictions(BEST)
+    means = [predictions.probabilities[0, 1:][predictions.outcomes.labels[1:] == side].mean() for side in (0, 1)]
+    assert len(validation.repeats[0]) == 30
+    assert means[1] == pytest.approx(means[0], abs=0.01)  # the folds' own prevalences differ by 0.034
+
+
+def test_the_papers_split_by_slice_recognises_patients_and_the_sound_one_does_not():
+    findings = study(made_up(60, 10, rows=10, effect=0), {"classifiers": ["knn"]}, protocol="paper")
+    results = findings.summary()
+    assert results["paper_auc"] > 0.95
+    assert results["auc_ci"][0] < 0.5 < results["auc_ci"][1]
+    assert (results["protocol"], results["inflation"]) == ("paper", results["paper_auc"] - results["auc"])
+    counts = [findings.tables[name]["n_positive"][0] for name in ("slices_train", "slices_test")]
+    assert counts == [168, 72]
+    assert findings.model is None
+
+
+def test_balancing_and_selecting_first_finds_a_signal_in_noise():
+    recipe = {"selections": ["auc"], "balancings": ["adasyn"], "inner_folds": 2}
+    table = study(made_up(50, 150, effect=0, prevalence=0.3), recipe, protocol="paper").tables["paper_protocol"]
+    assert table["pipeline"][-1] == "LASSO at minimum MSE, ADASYN, LDA"
+    assert table["paper_auc"][0] > 0.85 > 0.7 > table["sound_auc"][0]
+
+
+@pytest.mark.parametrize("balancing", ["none", "adasyn", "sasyno"])
+def test_probabilities_are_calibrated_to_the_real_prevalence(balancing):
+    frame = made_up(400, 4, effect=1, prevalence=0.15)
+    evaluation = study(frame, {"balancings": [balancing], "classifiers": ["lda"]}).evaluation
+    slope, probabilities = evaluation.metrics["calibration_slope"], evaluation.predictions.probabilities
+    assert probabilities.shape == (1, 400)
+    assert probabilities.mean() == pytest.approx(0.15, abs=0.02)
+    assert slope.low < 1 < slope.high
+
+
+def test_steps_that_pipelines_share_are_fitted_once(monkeypatch):
+    calls = []
+    for module, name in ((selection, "_path"), (balancing, "synthetic_cases"), (fitting, "fit_preparation")):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given, name=name, real=real: calls.append(name) or real(*given))
+    design = design_of(made_up(), {"extends": "fusco", "classifiers": RECIPES["fusco"].classifiers})
+    fit_on(design, np.arange(60), 0)
+    assert len(design.candidates) == 60
+    assert (calls.count("fit_preparation"), calls.count("_path")) == (1, selection.LASSO_FOLDS + 1)
+    assert calls.count("synthetic_cases") <= 8
+
+
+@settings(max_examples=4)
+@given(st.integers(0, 1000))
+def test_the_order_of_the_rows_changes_nothing(seed):
+    frame, recipe = made_up(24, rows=3), {"balancings": ["sasyno"], "classifiers": ["tree"], "folds": 2}
+    one, other = (
+        validate(design_of(each, recipe), 0, HERE).predictions(BEST)
+        for each in (frame, frame.sample(frac=1, random_state=seed))
+    )
+    np.testing.assert_array_equal(one.slice_probabilities, other.slice_probabilities)
+
+
+def test_the_seed_changes_the_result_and_the_number_of_workers_does_not():
+    frame, recipe = made_up(30), {"classifiers": ["blend"], "folds": 2, "inner_folds": 2}
+    one, two = (study(frame, recipe, run=RunSettings(workers=workers)) for workers in (1, 2))
+    assert one.summary() == two.summary()
+    assert study(frame, recipe, seed=1).summary()["metrics"] != one.summary()["metrics"]
+
+
+def test_a_study_reports_its_folds_and_can_be_cancelled():
+    seen = []
+    with pytest.raises(Cancelled):
+        study(made_up(), run=RunSettings(workers=1, on_progress=seen.append, cancelled=lambda: len(seen) > 2))
+    assert [(each.stage, each.done, each.total) for each in seen] == [("folds", done, 5) for done in range(3)]
