@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import RadiomicsViTError
+from ..optional import require
 from . import worker
 from .case import Case
 from .task import Reply, Task
@@ -31,8 +32,10 @@ _THREAD_LIMITS = (
 
 
 def usable_cores() -> int:
-    """The cores that this process may use, which under SLURM or taskset are fewer than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, which under SLURM or in a container are fewer than the machine has."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # joblib knows a container's quota too. On a small machine, that is not worth the time that it takes to import.
+    return cores if cores <= 4 else require("joblib", "Running a cohort").cpu_count()
 
 
 @contextmanager
@@ -113,7 +116,7 @@ class _Worker:
 
     def _start(self) -> None:
         library = str(Path(__file__).parents[2])
-        paths = os.pathsep.join([*filter(None, sys.path), library])
+        paths = os.pathsep.join([*map(str, filter(None, sys.path)), library])
         with self._lock:
             if self._retired:
                 raise OSError("the run has ended")

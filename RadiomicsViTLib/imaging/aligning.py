@@ -30,15 +30,10 @@ def in_frame_of(image: Geometry, mask: Geometry, outline: Image) -> Image:
             )
         return outline
     if mask.shape != image.shape:
-        if not mask.placed:
-            raise RadiomicsViTError(
-                f"The mask has {mask.size_text} pixels and the image {image.size_text}. A picture or an array has no "
-                "position, so it must be of the image's size."
-            )
-        # Drawn in Slicer on a picture, in whatever units the picture was loaded with.
-        scale = np.divide(image.spacing, mask.spacing)
-        origin = tuple(outline.geometry.origin * scale)
-        return replace(outline, geometry=replace(outline.geometry, spacing=image.spacing, origin=origin))
+        raise RadiomicsViTError(
+            f"The mask has {mask.size_text} pixels and the image {image.size_text}. A picture or an array has no "
+            "position, so the two must be of one size. Export the mask on the image's whole grid."
+        )
     start = np.rint(_index_map(outline.geometry, mask)[:3, 3])
     return replace(
         outline, geometry=replace(image, shape=outline.geometry.shape, origin=image.position(start.tolist()))
@@ -80,8 +75,8 @@ def _turned_onto(outline: Image, to_grid: Floats) -> tuple[Box, Bools] | None:
     """The outline's place on the grid if each of its voxels is a voxel of the grid, else None."""
     steps = to_grid[:3, :3].copy()
     for axis in np.flatnonzero(np.equal(outline.geometry.shape, 1)):
-        if abs(length := np.abs(steps[:, axis]).max() - 1) > _ROUNDING and length < 0.5:
-            steps[:, axis] /= length + 1  # a lone slice often has a nominal thickness
+        if (thickness := np.abs(steps[:, axis]).max()) < 1.5:  # that of a lone slice is often only nominal
+            steps[:, axis] /= thickness
     whole_steps = np.rint(steps)
     if (np.abs(whole_steps).sum(axis=0) != 1).any() or (np.abs(whole_steps).sum(axis=1) != 1).any():
         return None

@@ -78,8 +78,7 @@ def _structures(dataset: Any, grid: Geometry, *, foreign: bool) -> list[Segment]
     names = {int(roi.ROINumber): str(roi.get("ROIName") or roi.ROINumber) for roi in dataset.StructureSetROISequence}
 
     def outline(contours: list[Any]) -> Image | None:
-        polygons = [np.array(each.ContourData, dtype=np.float64).reshape(-1, 3) for each in contours]
-        return fill_contours(polygons, grid, foreign=foreign)
+        return fill_contours(list(map(_points, contours)), grid, foreign=foreign)
 
     closed = defaultdict(list)
     for roi in dataset.ROIContourSequence:
@@ -87,6 +86,13 @@ def _structures(dataset: Any, grid: Geometry, *, foreign: bool) -> list[Segment]
             if contour.ContourGeometricType in ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR"):
                 closed[int(roi.ReferencedROINumber)].append(contour)
     return [Segment(name, number, partial(outline, closed[number])) for number, name in names.items()]
+
+
+def _points(contour: Any) -> Floats:
+    """(n, 3) in mm. The stored text is split here, since pydicom makes an object of each of a million numbers."""
+    stored = contour.get_item("ContourData").value
+    numbers = stored.rstrip(b" \0").split(b"\\") if isinstance(stored, bytes) else stored
+    return np.array(numbers, dtype=np.float64).reshape(-1, 3)
 
 
 def _seg(dataset: Any, image: Geometry, *, foreign: bool) -> list[Segment]:

@@ -141,8 +141,7 @@ def _refuse_gaps(name: str, slices: list[Slice], depths: Floats) -> None:
     steps = gaps / step
     if (missing := np.flatnonzero(np.rint(steps) > 1)).size and np.abs(steps - np.rint(steps)).max() < _UNEVEN:
         where = [
-            f"{round(steps[k]) - 1} between {depths[k]:g} and {depths[k + 1]:g} mm "
-            f"(after {slices[k].path.name}, instance {numbers[k]:g})"
+            f"{round(steps[k]) - 1} between {depths[k]:g} and {depths[k + 1]:g} mm (after instance {numbers[k]:g})"
             for k in missing
         ]
         raise RadiomicsViTError(

@@ -19,6 +19,7 @@ from .segments import Segment, with_distinct_names
 
 _FEW_VALUES = 16  # what people draw; an atlas has more labels, and an image has more grey values
 _MAX_LABELS = 4096
+_SLAB_VOXELS = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,43 +50,46 @@ def read_mask(source: Source, image: Scan, *, spacing: Spacing = None) -> Mask:
     scan = open_scan(source, spacing=spacing, as_mask=True)
     if fields := _segment_fields(source, path):
         return Mask(scan.name, with_distinct_names(_slicer_segments(scan, fields)), scan.geometry)
+    first = _occupied(scan, 0)
+    if first:
+        _refuse_if_swapped(first.array, image)
     if len(scan.frames) > 1:
-        _refuse_if_swapped(scan, _occupied(scan, 0), image)
         layers = [(f"channel {t}", t, _occupied(scan, t)) for t in range(len(scan.frames))]
         segments = [Segment(name, t, partial(_outline, layer, None)) for name, t, layer in layers if layer]
         return Mask(scan.name, segments, scan.geometry)
-    return _labelmap(scan, image, lossy=path is not None and ending(path) in (".jpg", ".jpeg"))
+    return _labelmap(scan, first, lossy=path is not None and ending(path) in (".jpg", ".jpeg"))
 
 
-def _labelmap(scan: Scan, image: Scan, *, lossy: bool) -> Mask:
-    labels = _occupied(scan, 0)
+def _labelmap(scan: Scan, labels: Image | None, *, lossy: bool) -> Mask:
     values = _values(labels.array) if labels else np.empty(0)
     if labels is None or not values.size:
         return Mask(scan.name, [], scan.geometry)
-    if len(values) > 1:
-        _refuse_if_swapped(scan, labels, image)
-        if scan.geometry.is_2d and (lossy or len(values) > _FEW_VALUES) and _has_soft_edges(labels.array):
-            inside = replace(labels, array=labels.array > values[-1] / 2)
-            note = f"The mask has soft edges or JPEG noise. The region is where it is over {values[-1] / 2:g}."
-            segment = Segment("1", 1, partial(_outline, inside, None), named=False)
-            return Mask(scan.name, [segment], scan.geometry, (note,))
-        many = len(values) > _FEW_VALUES
-        if len(values) > _MAX_LABELS or (many and ((values % 1).any() or _is_speckled(labels.array))):
-            raise RadiomicsViTError(
-                f"{scan.name} has {len(values)} different values, from {values[0]:g} to {values[-1]:g}, so it looks "
-                "like an image or a probability map. Expected a mask with one value for each region: threshold it."
-            )
-    crops = [labels] * len(values)
-    if len(values) > _FEW_VALUES:  # one pass finds all the boxes, where a search for each label would take many
-        from scipy.ndimage import find_objects
-
-        numbers = np.stack([(np.searchsorted(values, z).astype(np.uint16) + 1) * (z != 0) for z in labels.array])
-        crops = [labels.crop(box) for box in find_objects(numbers, len(values))]
+    many = len(values) > _FEW_VALUES
+    if scan.geometry.is_2d and (many or (lossy and len(values) > 1)) and _has_soft_edges(labels.array):
+        inside = replace(labels, array=labels.array > values[-1] / 2)
+        note = f"The mask has soft edges or JPEG noise. The region is where it is over {values[-1] / 2:g}."
+        return Mask(scan.name, [Segment("1", 1, partial(_outline, inside, None), named=False)], scan.geometry, (note,))
+    if len(values) > _MAX_LABELS or (many and ((values % 1).any() or _is_speckled(labels.array))):
+        raise RadiomicsViTError(
+            f"{scan.name} has at least {len(values)} different values, such as {values[len(values) // 2]:g}, so it "
+            "looks like an image or a probability map. Expected a mask with one value for each region: threshold it."
+        )
+    crops = _label_crops(labels, values) if many else [labels] * len(values)
     segments = [
         Segment(_label_name(value), float(value), partial(_outline, crop, value), named=False)
         for value, crop in zip(values, crops, strict=True)
     ]
     return Mask(scan.name, segments, scan.geometry)
+
+
+def _label_crops(labels: Image, values: Array) -> list[Image]:
+    """The part of `labels` around each of `values`. One pass finds them all, not one search for each."""
+    from scipy.ndimage import find_objects
+
+    numbers = np.empty(labels.array.shape, np.min_scalar_type(len(values)))
+    for number, plane in zip(numbers, labels.array, strict=True):
+        number[:] = np.where(plane != 0, np.searchsorted(values, plane) + 1, 0)
+    return [labels.crop(box) for box in find_objects(numbers, len(values))]
 
 
 def _segment_fields(source: Source, path: Path | None) -> dict[str, str]:
@@ -135,10 +139,14 @@ def _outline(labels: Image | None, value: Any) -> Image | None:
 
 
 def _values(array: Array) -> Array:
-    """The distinct non-zero values, ascending. Only voxels that differ from their neighbour need sorting."""
-    flat = array.ravel()
-    values = np.sort(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0]))
-    values = values[np.append(True, values[1:] != values[:-1])]
+    """The distinct non-zero values, ascending. The search ends once there are too many for a mask."""
+    values = np.empty(0, array.dtype)
+    for slab in np.array_split(array, array.size // _SLAB_VOXELS + 1):
+        flat = slab.ravel()  # only voxels that differ from their neighbour need sorting
+        values = np.sort(np.concatenate([values, flat[:1], flat[1:][flat[1:] != flat[:-1]]]))
+        values = np.append(values[:1], values[1:][values[1:] != values[:-1]])
+        if len(values) > _MAX_LABELS + 1:
+            break
     return values[values != 0]
 
 
@@ -159,16 +167,20 @@ def _has_soft_edges(array: Array) -> bool:
     return bool(np.count_nonzero(array > 0.9 * top) > 0.5 * np.count_nonzero(array > 0.1 * top))
 
 
-def _refuse_if_swapped(mask: Scan, labels: Image | None, image: Scan) -> None:
-    count = len(_values(labels.array)) if labels else 0
-    if labels is None or count <= 4 or (count <= _FEW_VALUES and not _is_speckled(labels.array)):
+def _refuse_if_swapped(labels: Array, image: Scan) -> None:
+    """Raise if the mask is as varied as an image, and the image as plain as a mask. One slice shows the variety."""
+    sample = labels[len(labels) // 2]
+    count = len(_values(sample))
+    if count <= 4 or (count <= _FEW_VALUES and not _is_speckled(sample)):
         return
-    grey = image.read(frame=0).array
-    middle = grey[len(grey) // 2]
-    if len(_values(middle)) > _FEW_VALUES or grey.all():  # one slice usually settles it
+    z, y, x = image.geometry.whole
+    if len(_values(image.read((slice(z.stop // 2, z.stop // 2 + 1), y, x), frame=0).array)) > _FEW_VALUES:
         return
-    if (grey_count := len(_values(grey))) < min(count, _FEW_VALUES):
+    grey = _occupied(image, 0)
+    if grey is None or (grey.geometry.shape == image.geometry.shape and grey.array.all()):
+        return
+    if (grey_count := len(_values(grey.array))) < min(count, _FEW_VALUES):
         raise RadiomicsViTError(
-            f"The image and the mask seem to be swapped: the mask has {count} different non-zero values, and the image "
-            f"only {grey_count}. Give the image first and the mask second."
+            f"The image and the mask seem to be swapped: the mask has {count} different non-zero values in one slice, "
+            f"and the image only {grey_count}. Give the image first and the mask second."
         )

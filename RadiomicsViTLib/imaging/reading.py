@@ -147,7 +147,7 @@ def _open_file(path: Path, frame: Frame, as_mask: bool) -> Scan:
 def _of_sitk(name: str, image: Any, frame: Frame, as_mask: bool) -> Scan:
     geometry, channels = sitk_geometry(image), image.GetNumberOfComponentsPerPixel()
     if image.GetDimension() == 2 and geometry == Geometry(geometry.shape):  # SimpleITK's defaults, not a measurement
-        geometry = replace(geometry, spacing_known=False, placed=False)
+        geometry = replace(geometry, spacing_known=False)
     array = sitk_array(image).reshape(-1, *geometry.shape, channels)
     layered = image.HasMetaDataKey("Segment0_ID") and channels > 1
     if layered and not as_mask:

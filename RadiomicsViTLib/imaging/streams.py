@@ -6,7 +6,6 @@ image in memory to give a small part of it.
 
 import gzip
 import math
-import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -23,6 +22,7 @@ from .itk_files import unreadable
 from .scan import Scan
 
 _SLAB_BYTES = 1 << 19  # stays in the processor's cache
+_BEST_DEFLATE_RATIO = 1100
 _gzip: tuple[Any, type[Exception]] = (gzip.GzipFile, zlib.error)
 
 
@@ -51,15 +51,20 @@ class Voxels:
         slice_bytes = math.prod(self.shape[2:]) * self.dtype.itemsize
         thickness = max(_SLAB_BYTES // slice_bytes, 1)
         start = self.offset + (0 if self.gzipped else self.header_bytes)
+        end = start + math.prod(self.shape[:2]) * slice_bytes
         with opened(self.path, self.gzipped, self.header_bytes) as stream:
+            if self.path.stat().st_size * (_BEST_DEFLATE_RATIO if self.gzipped else 1) < end:
+                raise EOFError
             _skip_to(stream, start + (frame * self.shape[1] + z.start) * slice_bytes)
             for first in range(z.start, z.stop, thickness):
                 size = min(thickness, z.stop - first) * slice_bytes
                 if len(content := stream.read(size)) < size:
                     raise EOFError
                 yield self._values(np.frombuffer(content, self.dtype).reshape(-1, *self.shape[2:]))
-            if _length(stream) < start + math.prod(self.shape[:2]) * slice_bytes:
-                raise EOFError
+            if self.gzipped:  # only the end of the stream shows that it is complete and that its checksum is right
+                _skip_to(stream, math.inf)
+                if stream.tell() < end:
+                    raise EOFError
 
     def _values(self, stored: Array) -> Array:
         if self.rescale == (1, 0):
@@ -112,11 +117,3 @@ def _skip_to(stream: IO[bytes], position: float) -> None:
         stream.seek(int(position))
     while (gap := position - stream.tell()) > 0 and stream.read(int(min(gap, _SLAB_BYTES))):
         pass
-
-
-def _length(stream: IO[bytes]) -> int:
-    """A gzip stream is read to its end for this, which is also what verifies its checksum."""
-    if not isinstance(stream, gzip.GzipFile):
-        return stream.seek(0, os.SEEK_END)
-    _skip_to(stream, math.inf)
-    return stream.tell()

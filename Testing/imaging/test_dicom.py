@@ -109,7 +109,7 @@ class TestSeries:
 
     def test_missing_slices_are_named(self, tmp_path):
         slices = series(VALUES)
-        with pytest.raises(RadiomicsViTError, match=r"2 between 85 and 92.5 mm \(after IM\d, instance 3\)"):
+        with pytest.raises(RadiomicsViTError, match=r"2 between 85 and 92.5 mm \(after instance 3\)"):
             read_image(written(tmp_path, slices[:3] + slices[5:]))
 
     def test_uneven_slices_are_refused(self, tmp_path):

@@ -86,8 +86,9 @@ def test_a_mask_with_jpeg_noise_or_soft_edges_is_cut_at_half_and_says_so(tmp_pat
 def test_a_mask_drawn_in_slicer_on_a_jpeg_lands_on_its_pixels(tmp_path):
     file = picture(GREY, tmp_path / "a.jpg", dpi=(96, 96))
     drawn = volume(WHITE[None], spacing=(*sitk.ReadImage(file).GetSpacing(), 1), origin=(0, 0, 0))
-    for mask in (drawn, drawn[20:70, 5:50, :]):
-        assert_same_lesion(load_lesion(file, saved(mask, tmp_path / "m.nrrd")), load_lesion(file, INSIDE))
+    assert_same_lesion(load_lesion(file, saved(drawn, tmp_path / "m.nrrd")), load_lesion(file, INSIDE))
+    with pytest.raises(RadiomicsViTError, match="must be of one size"):
+        load_lesion(file, drawn[20:70, 5:50, :])
 
 
 def test_2d_simpleitk_images_keep_their_spacing_and_take_a_plain_mask():
