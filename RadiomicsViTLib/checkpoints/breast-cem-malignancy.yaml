@@ -24,10 +24,25 @@ image:
   image_pixels: 512
   smoothing: 1
   features: {bin_width: 4}
-  rim_pixels: 10
+  rim_pixels: 8  # the training images are blank from 16 pixels out, which no measure may reach
   outline: true  # for the baseline below, and never an input
 clinical: [age]
-drop: ["outline_*", "size_*", "*_shape2D_*", "*_Energy", "*_TotalEnergy", "*NonUniformity", "*Coarseness", "*Busyness", "*Strength"]
+drop:
+  # The outline's shape, also where it enters through the direction of its normal.
+  - "outline_*"
+  - "*_shape2D_*"
+  - "*Alignment"
+  # Its size, and the features that grow or shrink with the number of pixels.
+  - "size_*"
+  - "*firstorder_*Energy"
+  - "*NonUniformity"
+  - "*Coarseness"
+  - "*Busyness"
+  - "*Strength"
+  - "*LargeArea*"
+  - "*ZoneVariance"
+  - "depth_*"  # "down the image" means nothing in a mammogram
+training: {members: 10}
 validation:
   repeats: 5
   baselines: {Area and number of islands alone: ["size_*"]}

@@ -19,13 +19,15 @@ card:
 # Each lesion is resized to one width and one contrast, so neither zoom nor gain matters.
 image:
   dimensions: 2
-  lesion_pixels: 128
+  remove_marks: true
+  lesion_pixels: 80
   smoothing: 0.5
   intensity: standard
   features: {bin_count: 32}
-  rim_pixels: 16
+  rim_pixels: 10
   outline: true
 clinical: [age]
-drop: ["size_*"]
-augmentation: {copies: 2, outline_pixels: 1.5, contrast: 0.2, blur_pixels: 1.2}
+drop: ["size_*", "*Surface"]  # areas are equal after resizing
+augmentation: {copies: 2, outline_pixels: 1, contrast: 0.15}
+training: {members: 10}
 validation: {repeats: 5}

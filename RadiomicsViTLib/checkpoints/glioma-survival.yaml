@@ -32,8 +32,14 @@ image:
   intensity: median
   level: 2300
   features: {bin_width: 200}
-  # The maximal correlation coefficient is not in the table. No rim: skull stripping has zeroed much of it.
-  lesion_features: {bin_width: 25, families: [shape, firstorder, glcm]}
+  # No rim: skull stripping has zeroed much of it.
+  lesion_features:
+    bin_width: 25
+    families: [shape, glcm]
+    # The texture features of the table that can be brought to one intensity scale without its images.
+    features: [glcm_Autocorrelation, glcm_ClusterProminence, glcm_ClusterShade, glcm_ClusterTendency, glcm_Contrast,
+      glcm_Correlation, glcm_DifferenceAverage, glcm_DifferenceEntropy, glcm_DifferenceVariance, glcm_Idmn, glcm_Idn,
+      glcm_Imc1, glcm_Imc2, glcm_JointAverage, glcm_JointEnergy, glcm_JointEntropy, glcm_SumEntropy, glcm_SumSquares]
 clinical: [age]
-drop: ["lesion:*Median", "lesion:*_Energy", "lesion:*TotalEnergy"]
+training: {members: 10, ridge: 2, distillation: 0.8, learning_rate: 0.001, epochs: 20}
 validation: {repeats: 5}

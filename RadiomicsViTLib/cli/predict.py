@@ -1,12 +1,15 @@
 """`radiomicsvit predict`: the probability for one case, a cohort or a table."""
 
 import argparse
+import csv
 import json
+import math
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..errors import RadiomicsViTError
-from ..files import refuse_overwriting
+from ..files import csv_cell, refuse_overwriting
 from ..prediction.inputs import encode_clinical
 from ..prediction.measurement import load_for
 from ..prediction.model import Model
@@ -17,6 +20,7 @@ from ..prediction.text import describe
 from .case_options import add_case_options, case_options, is_single_case
 from .cohort_options import add_cohort_options, load_manifest, report_failures, run_settings
 
+_NO_FEATURES = "It has none of the model's features."
 _COLUMNS = ("probability", "probability_low", "probability_high", "in_domain", "warnings", "error")
 
 
@@ -121,13 +125,28 @@ def _cohort(arguments: argparse.Namespace, model: Model) -> int:
 def _table(arguments: argparse.Namespace, model: Model) -> int:
     from ..study.table_scoring import predict_table
 
-    def rows() -> Iterator[Sequence[object]]:
-        for patient, lesion, probability, reasons in predict_table(model, arguments.table):
-            yield patient, lesion, probability, not reasons, " ".join(reasons), ""
-
+    results = predict_table(model, arguments.table)
+    for note in results.notes:
+        print(f"Warning: {note}", file=sys.stderr)
+    rows, failures = [], []
+    columns = (
+        results.patients.tolist(),
+        results.lesions.tolist(),
+        results.probabilities.tolist(),
+        results.out_of_domain,
+    )
+    for patient, lesion, probability, reasons in zip(*columns, strict=True):
+        if math.isnan(probability):
+            failures.append(f"{patient}: {_NO_FEATURES}")
+        cells = (
+            (None, None, "", _NO_FEATURES)
+            if math.isnan(probability)
+            else (probability, not reasons, " ".join(reasons), "")
+        )
+        rows.append((patient, lesion, *cells))
     header = ("patient_id", "lesion_id", "probability", "in_domain", "warnings", "error")
-    _write(arguments, model, header, rows(), [arguments.table])
-    return 0
+    _write(arguments, model, header, rows, [arguments.table])
+    return report_failures(failures, len(rows))
 
 
 def _write(
@@ -138,11 +157,7 @@ def _write(
     sources: Iterable[Path],
 ) -> None:
     """To the output file if there is one, else as CSV to the terminal; and as lines of JSON if asked."""
-    import csv
-    import sys
-
     from ..cohort.output import check_output, write_table
-    from ..files import csv_cell
 
     def echoed() -> Iterator[Sequence[object]]:
         writer = csv.writer(sys.stdout, lineterminator="\n")

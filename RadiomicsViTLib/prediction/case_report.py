@@ -53,10 +53,11 @@ def case_report(prediction: Prediction, *, title: str = "") -> str:
 {_key_slices(prediction)}
 <div class="row">
 <section><h2>Probability by slice</h2>{profile_plot(prediction)}
-<p class="quiet">The dashed line is the mean, and the band its range. A slice's value is no map of disease.</p></section>
+<p class="quiet">The dashed line is the mean, and the band its range.
+The slices are no map of disease.</p></section>
 <section><h2>What pushed it, in percentage points</h2>{contribution_bars(explanation)}
-<p class="quiet">{"Exact" if explanation.exact else "Sampled"} Shapley values, from {escape(percent(explanation.baseline))}
-with nothing known. They describe the model, and not causes.</p></section>
+<p class="quiet">{"Exact" if explanation.exact else "Sampled"} Shapley values,
+from {escape(percent(explanation.baseline))} with nothing known. They describe the model, and not causes.</p></section>
 </div>
 <div class="row">
 <section><h2>Features that stand out from the training lesions</h2>{_list(standouts or ["None."])}</section>

@@ -67,9 +67,10 @@ def encode_clinical(inputs: Sequence[ClinicalInput], given: Clinical | None) -> 
             continue
         if spec.categories:
             matches = [float(category.casefold() == text) for category in spec.categories]
-            if not any(matches):
+            if any(matches):
+                columns.update(zip(spec.columns, matches, strict=True))
+            elif not spec.is_site:
                 raise unknown_name(f"value of {spec.name}", value, spec.categories)
-            columns.update(zip(spec.columns, matches, strict=True))
         else:
             columns[spec.columns[0]] = _number(spec.name, text)
     return columns

@@ -100,8 +100,9 @@ def _read(path: Path) -> Model:
         with archive.open(_DESCRIPTION) as stream:
             content = json.loads(stream.read(_MAX_JSON_BYTES), parse_constant=_finite, parse_float=_finite)
         if content["format"] != FORMAT:
+            found, writer = (str(content.get(key))[:20] for key in ("format", "written_by"))
             raise RadiomicsViTError(
-                f"it has format {str(content['format'])[:20]}, from RadiomicsViT {str(content.get('written_by'))[:20]}, "
+                f"it has format {found}, from RadiomicsViT {writer}, "
                 f"and this version ({__version__}) reads format {FORMAT}. Update RadiomicsViT."
             )
         arrays = {

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..arrays import Bools, Floats
 from ..errors import RadiomicsViTError
 from ..features.settings import FeatureSettings
-from ..imaging.geometry import Geometry, bounding_box
+from ..imaging.geometry import Geometry, bounding_box, box_shape, box_within
 from ..imaging.image import Image
 from ..imaging.regions import Lesion
 from .recipe import ImageRecipe
@@ -15,6 +16,7 @@ from .regridding import AxisGrid, regrid_mask, regrid_values
 
 _FILTER_MARGIN = 16
 _MAX_VOXELS = 1 << 26
+_NUDGE = 1e-6  # of the level: it lifts the many voxels that lie exactly on a bin's edge clear of rounding errors
 _SAME_SIZE = 2e-3  # a pixel size this near to the model's is the model's, but for rounding in a header
 
 
@@ -23,52 +25,77 @@ def prepare(lesion: Lesion, recipe: ImageRecipe, *, cubic: bool) -> Lesion:
 
     All that is used lies near the lesion, so cropping the image changes nothing, unless the recipe has `image_pixels`.
     """
-    steps = _steps(lesion, recipe, cubic)
-    if steps == (1, 1, 1) and recipe.intensity == "raw" and not (recipe.smoothing or recipe.rim_pixels):
+    geometry, steps, filtered = lesion.image.geometry, _steps(lesion, recipe, cubic), looks_around(recipe)
+    if recipe.remove_marks:
+        from .marks import without_marks  # it imports SciPy
+
+        lesion = without_marks(lesion)
+    in_plane = max(recipe.rim_pixels * 3 // 2, _FILTER_MARGIN * filtered) + 1
+    margins = (0 if geometry.is_2d else _FILTER_MARGIN * filtered + 1, in_plane, in_plane)  # one slice is still 3D
+    if steps != (1, 1, 1) or recipe.smoothing or recipe.rim_pixels:
+        values, mask, first = _regridded(lesion, steps, margins, recipe.smoothing)
+    elif recipe.intensity != "raw" or recipe.lesion_pixels or recipe.image_pixels:
+        values, mask, first = _cropped(lesion, margins)
+    else:
         return lesion
-    filtered = looks_around(recipe)
-    margin = max(recipe.rim_pixels * 3 // 2, _FILTER_MARGIN * filtered) + 1
-    margins = (0 if lesion.image.is_2d else _FILTER_MARGIN * filtered + 1, margin, margin)  # one slice is still 3D
-    voxels = math.prod((b.stop - b.start) / step + 2 * m for b, step, m in zip(lesion.box, steps, margins, strict=True))
-    longest = max((b.stop - b.start) ** 2 / step for b, step in zip(lesion.box, steps, strict=True))
-    if max(voxels, longest) > _MAX_VOXELS:
-        raise RadiomicsViTError(
-            f"On the model's grid the lesion would span {voxels:.2g} voxels, far more than any lesion. "
-            f"Check the mask, and the pixel size of {lesion.image.geometry.spacing} mm."
-        )
-    blurs = (0, recipe.smoothing, recipe.smoothing)
-    grids = [
-        AxisGrid.around(extent, step, margin=margin, blur=blur)
-        for extent, step, margin, blur in zip(lesion.box, steps, margins, blurs, strict=True)
-    ]
-    values = regrid_values(lesion.image.array, grids)
-    mask = regrid_mask(lesion.mask, lesion.box, grids) & np.isfinite(values)
     if (box := bounding_box(mask)) is None:
         raise RadiomicsViTError("The lesion vanishes on the model's grid. Check the mask and the pixel size.")
+    _normalise(values, mask, recipe)
 
-    inside = values[mask]
-    if recipe.intensity == "median":
-        median = float(np.median(inside))
-        # A median near or below zero is no MRI. The traits say so; this only keeps the numbers finite.
-        values *= recipe.level / (max(median, float(abs(inside).mean()) / 4) or 1)
-    elif recipe.intensity == "standard":
-        values = (values - inside.mean()) * (recipe.level / (inside.std() or 1))
-    if recipe.intensity != "raw":
-        values = values.round(6)  # so that rounding cannot move the many voxels that lie exactly on a bin's edge
-
-    geometry = lesion.image.geometry
     spacing = tuple(size * step for size, step in zip(geometry.spacing, steps[::-1], strict=True))
-    if recipe.voxel_mm is None and (recipe.lesion_pixels or recipe.image_pixels):
+    if recipe.lesion_pixels or recipe.image_pixels:
         spacing = (1, 1, 1)  # sizes are in the model's pixels, whatever the file says
-    elif recipe.voxel_mm is not None and not geometry.spacing_known:
+    elif recipe.voxel_mm and not geometry.spacing_known:
         spacing = (recipe.voxel_mm,) * 3
     return replace(
         lesion,
         image=Image(values, Geometry(values.shape, spacing)),
         mask=np.ascontiguousarray(mask[box]),
         box=box,
-        first_slice=int(lesion.stored_indices(lesion.box[0].start - margins[0])),
+        first_slice=int(lesion.stored_indices(first)),
     )
+
+
+def _cropped(lesion: Lesion, margins: tuple[int, ...]) -> tuple[Floats, Bools, int]:
+    """A copy of the values around the lesion, the mask on that grid, and the index of its first slice."""
+    wanted = (slice(part.start - margin, part.stop + margin) for part, margin in zip(lesion.box, margins, strict=True))
+    window = lesion.image.geometry.clip(tuple(wanted))
+    mask = np.zeros(box_shape(window), dtype=bool)
+    mask[box_within(lesion.box, window)] = lesion.mask
+    return lesion.image.array[window].astype(np.float64, order="C"), mask, window[0].start
+
+
+def _regridded(
+    lesion: Lesion, steps: tuple[float, ...], margins: tuple[int, ...], blur: float
+) -> tuple[Floats, Bools, int]:
+    """As `_cropped`, on a new grid, which is NaN beyond the image."""
+    old = np.array(box_shape(lesion.box))
+    new = old / steps + 2 * np.array(margins)
+    if (voxels := max(new.prod(), (old * new).max())) > _MAX_VOXELS:
+        raise RadiomicsViTError(
+            f"On the model's grid the lesion would need {voxels:.2g} voxels, far more than any lesion. "
+            f"Check the mask, and the pixel size of {lesion.image.geometry.spacing} mm."
+        )
+    grids = [
+        AxisGrid.around(extent, step, margin=margin, blur=sd)
+        for extent, step, margin, sd in zip(lesion.box, steps, margins, (0, blur, blur), strict=True)
+    ]
+    values = regrid_values(lesion.image.array, grids)
+    return values, regrid_mask(lesion.mask, lesion.box, grids) & np.isfinite(values), lesion.box[0].start - margins[0]
+
+
+def _normalise(values: Floats, mask: Bools, recipe: ImageRecipe) -> None:
+    """In place, from the lesion alone."""
+    if recipe.intensity == "raw":
+        return
+    inside = values[mask]
+    if recipe.intensity == "median":
+        # A median near or below zero is no MRI. The traits say so; the floor only keeps the numbers finite.
+        values *= recipe.level / (max(np.median(inside), abs(inside).mean() / 4) or 1)
+    else:
+        values -= inside.mean()
+        values *= recipe.level / (inside.std() or 1)
+    values += _NUDGE * recipe.level
 
 
 def margin_mm(recipe: ImageRecipe) -> float | None:

@@ -6,9 +6,9 @@ from typing import Literal
 from ..errors import RadiomicsViTError
 from ..features.settings import FeatureSettings
 from ..vvit.architecture import check_between
+from ..vvit.tokens import CLINICAL as CLINICAL
 
 LESION = "lesion"
-CLINICAL = "clinical"
 
 
 def column_name(source: str, name: str) -> str:
@@ -34,6 +34,8 @@ class ImageRecipe:
     """Resize so that the lesion has the area of a disc this wide. It needs no pixel size."""
     image_pixels: int | None = None
     """Stretch the whole image to a square this wide."""
+    remove_marks: bool = False
+    """Paint out thin, very bright marks, such as the calipers in an ultrasound picture."""
     smoothing: float = 0.0
     """SD, in pixels of the model's grid, of a Gaussian blur within each slice."""
     intensity: Literal["raw", "median", "standard"] = "raw"
@@ -72,6 +74,8 @@ class ClinicalInput:
     name: str
     categories: tuple[str, ...] = ()
     """Empty for a number."""
+    is_site: bool = False
+    """The centre that a harmonised model adjusts for. A centre that it has not seen is left unadjusted."""
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -69,7 +69,12 @@ def regrid_mask(mask: Bools, box: Sequence[slice], grids: Sequence[AxisGrid]) ->
 
 
 def _apply(values: Floats, weights: Sequence[Floats]) -> Floats:
-    for axis, matrix in enumerate(weights):
-        if matrix.shape[0] != matrix.shape[1] or not np.array_equal(matrix, np.eye(len(matrix))):
+    # The axes that shrink go first, so that nothing on the way is larger than both the old and the new grid.
+    for axis in np.argsort([len(matrix) / matrix.shape[1] for matrix in weights], kind="stable").tolist():
+        matrix = weights[axis]
+        if matrix.max(axis=1).sum() == np.count_nonzero(matrix):  # whole pixels: a selection, not a product
+            values = values.take(matrix.argmax(axis=1), axis)
+            np.moveaxis(values, axis, 0)[~matrix.any(axis=1)] = 0
+        else:
             values = np.moveaxis(np.tensordot(matrix, values, (1, axis)), 0, axis)
     return values

@@ -17,7 +17,7 @@ _AIR_HU = -500
 _WHOLE_LESION = ("shape", "firstorder", "glcm")
 
 _PICTURE = ImageRecipe(
-    dimensions=2, lesion_pixels=128, smoothing=0.5, features=FeatureSettings(bin_count=32), rim_pixels=16, outline=True
+    dimensions=2, lesion_pixels=80, smoothing=0.5, features=FeatureSettings(bin_count=32), rim_pixels=10, outline=True
 )
 _CT = ImageRecipe(
     dimensions=3,

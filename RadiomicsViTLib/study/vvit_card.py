@@ -88,6 +88,7 @@ def describe_method(cohort: Cohort, recipe: TrainingRecipe) -> str:
     """A paragraph for the card and for the report."""
     sizes, training, validation = recipe.architecture, recipe.training, recipe.validation
     networks = "A variable Vision Transformer" if training.members == 1 else f"An ensemble of {training.members} vViTs"
+    repeats = "once" if validation.repeats == 1 else f"{validation.repeats} times"
     sentences = [
         f"{networks} (width {sizes.width}, depth {sizes.depth}, {sizes.heads} heads"
         f"{', with a ridge-penalised linear path' * sizes.linear_path}) on {len(cohort.columns)} inputs in "
@@ -95,7 +96,7 @@ def describe_method(cohort: Cohort, recipe: TrainingRecipe) -> str:
         "A lesion's probability is the mean over its slices and views.",
         "Each member leaves out a part of the patients, who then give the calibration and the threshold."
         * (training.members > 1),
-        f"Validation: {validation.folds} folds by patient, {validation.repeats} repeat{'s' * (validation.repeats > 1)}, "
+        f"Validation: {validation.folds} folds by patient, run {repeats}, "
         "with every fitted step inside the fold; intervals are from a bootstrap over patients.",
         "Follow-up that ended alive before the horizon gives no label, and the others are weighted by the inverse "
         "probability of censoring." * (cohort.outcomes.horizon is not None),

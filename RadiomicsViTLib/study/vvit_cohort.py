@@ -8,12 +8,12 @@ import numpy as np
 
 from ..arrays import Array, Bools, Floats
 from ..cohort.manifest import Manifest
-from ..cohort.outcomes import Outcomes, OutcomeSpec, read_outcomes
+from ..cohort.outcomes import Outcomes, OutcomeSpec, lesion_outcomes, read_outcomes
 from ..cohort.runner import RunSettings
 from ..cohort.tables import column_key, find_column, require_column, texts
 from ..errors import RadiomicsViTError
 from ..prediction.inputs import Inputs, Measured, assemble, encode_clinical
-from ..prediction.recipe import LESION, InputRecipe, column_name
+from ..prediction.recipe import CLINICAL, LESION, InputRecipe, column_name
 from ..prediction.traits import VOLUME
 from .vvit_auto import suited_recipe
 from .vvit_cases import MeasuredLesion, clinical_rows, describe_clinical, lesion_clinical, lesion_rows, measure_lesions
@@ -98,7 +98,10 @@ def load_cohort(
     )
     lesions, by_row = lesion_rows(manifest), clinical_rows(table, clinical)
     encoded = [encode_clinical(clinical, lesion_clinical(by_row, rows)) for rows in lesions]
-    outcomes = _lesion_outcomes(manifest, outcome, lesions)
+    owners = np.repeat(np.arange(len(lesions)), [len(rows) for rows in lesions])[np.argsort(np.concatenate(lesions))]
+    outcomes = lesion_outcomes(
+        table, read_outcomes(table, outcome, [case.patient_id for case in manifest.cases]), owners
+    )
     groups = {
         name: texts(table, column) for name in recipe.validation.subgroups if (column := find_column(table, name))
     }
@@ -117,7 +120,7 @@ def load_cohort(
     if not assembled:
         raise RadiomicsViTError(f"No lesion could be measured. The first is {failures[0].title}: {failures[0].error}")
     names = dict.fromkeys(
-        name for each in assembled.values() for name in each.names if not name.startswith("clinical:")
+        name for each in assembled.values() for name in each.names if not name.startswith(f"{CLINICAL}:")
     )
     columns = (*names, *(column for spec in clinical for column in spec.columns))
 
@@ -142,21 +145,6 @@ def load_cohort(
         cohort = _with_table(cohort, features, table_outcomes)
     cohort.outcomes.require_both_classes(FEWEST_PATIENTS, "Training")
     return cohort
-
-
-def _lesion_outcomes(manifest: Manifest, spec: OutcomeSpec, lesions: Sequence[Sequence[int]]) -> Outcomes:
-    """One outcome for each lesion, which need only be given in one of its rows."""
-    by_row = read_outcomes(manifest.table, spec, [case.patient_id for case in manifest.cases])
-    followed, chosen = by_row.followed, []
-    for rows in lesions:
-        given = [row for row in rows if followed[row]] or [rows[0]]
-        if len(np.unique(by_row.labels[given])) > 1:
-            raise RadiomicsViTError(
-                f"{' and '.join(manifest.cases[row].title for row in given)} are one lesion, but differ in outcome. "
-                "Correct them, or tell the lesions apart in a column lesion_id."
-            )
-        chosen.append(given[0])
-    return by_row.take(chosen)
 
 
 def _with_table(cohort: Cohort, table: "DataFrame", outcomes: Outcomes) -> Cohort:

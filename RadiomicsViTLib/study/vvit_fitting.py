@@ -1,6 +1,6 @@
 """From training lesions to a whole model: networks, calibration, threshold and novelty reference."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +11,7 @@ from ..prediction.model import Calibration, Model
 from ..prediction.novelty import fit_novelty, mean_of_known
 from ..prediction.traits import trait_spans
 from ..stats.calibration import fit_calibration, sigmoid
-from ..stats.metrics import ratio, youden_threshold
-from ..stats.survival import status_at
+from ..stats.metrics import youden_threshold
 from ..vvit.examples import Examples, fit_ridge, fit_tokeniser, lesion_means
 from .splits import patient_folds
 from .vvit_cohort import Cohort
@@ -30,12 +29,11 @@ def fit_model(
     """Fit everything on `cohort` and on nothing else, so that a fold can call this as it is."""
     from ..vvit.training import train_ensemble
 
-    targets, weights = training_targets(cohort.outcomes, recipe.horizons)
-    used = np.flatnonzero(weights > 0)
-    targets, weights = equalise_sources(targets[used], weights[used], cohort.has_images[used])
+    used = np.flatnonzero(cohort.outcomes.known)
     samples, labels = [cohort.samples[at] for at in used], cohort.outcomes.labels[used]
+    weights = equalise_sources(labels, lesion_weights(cohort.outcomes)[used], cohort.has_images[used])
     rows = [np.vstack([sample.values, *sample.copies]) for sample in samples]
-    examples = Examples.from_lesions(cohort.columns, rows, targets, weights)
+    examples = Examples.from_lesions(cohort.columns, rows, labels, weights)
     kept = member_shares(cohort.outcomes.patients[used], labels, recipe.training.members, seed)
     ensemble = train_ensemble(
         examples, kept, recipe.architecture, recipe.training, seed=seed, device=device, on_epoch=on_epoch
@@ -50,7 +48,7 @@ def fit_model(
     counts = np.array([len(sample.values) for sample in samples])
     logits = ensemble.logits(np.vstack([sample.values for sample in samples]))
     unseen = logits[np.repeat(kept.argmin(axis=0), counts), np.arange(counts.sum())]
-    labels, label_weights = np.nan_to_num(labels), cohort.outcomes.weights[used]
+    label_weights = cohort.outcomes.weights[used]
     intercept, slope = fit_calibration(labels, unseen, label_weights, owners=np.repeat(np.arange(len(counts)), counts))
     calibration = Calibration(slope=slope, intercept=intercept)
     threshold = youden_threshold(labels, lesion_means(calibration(unseen), counts), label_weights)
@@ -59,12 +57,12 @@ def fit_model(
 
 def fit_baseline(cohort: Cohort, ridge: float) -> Callable[[Floats], Floats]:
     """Plain ridge logistic regression on the labels, as a function from rows to probabilities."""
-    cohort = cohort.take(np.flatnonzero(cohort.outcomes.known))
-    rows = [sample.values for sample in cohort.samples]
-    examples = Examples.from_lesions(cohort.columns, rows, cohort.outcomes.labels, cohort.outcomes.weights)
+    outcomes, used = cohort.outcomes, np.flatnonzero(cohort.outcomes.known)
+    rows = [cohort.samples[at].values for at in used]
+    examples = Examples.from_lesions(cohort.columns, rows, outcomes.labels[used], outcomes.weights[used])
     tokeniser = fit_tokeniser(examples, "quantile")
     means = lesion_means(tokeniser(examples.values)[0], examples.counts)
-    weights, intercept = fit_ridge(examples, means, tokeniser.split, np.ones(len(rows), bool), ridge)
+    weights, intercept = fit_ridge(examples, means, tokeniser, np.ones(len(rows), bool), ridge, clinical_last=False)
     return lambda values: sigmoid(tokeniser(values)[0] @ weights + intercept)
 
 
@@ -76,31 +74,17 @@ def member_shares(patients: Array, labels: Floats, members: int, seed: int) -> B
     return parts != np.arange(parts.max() + 1)[:, None]
 
 
-def training_targets(outcomes: Outcomes, horizons: Sequence[float]) -> tuple[Floats, Floats]:
-    """A target from 0 to 1 for each lesion, and its weight, which a patient's lesions share.
-
-    A death at day 20 and one at day 360 have the same label. Averaging over several horizons keeps them apart, and
-    lets a patient who was lost before the horizon count where their status is known. Calibration is on the true label.
-    """
-    versions = [outcomes]
-    if outcomes.horizon and outcomes.times is not None and outcomes.events is not None:
-        days = [outcomes.horizon * factor for factor in horizons]
-        versions = [
-            replace(outcomes, horizon=day, labels=status_at(outcomes.times, outcomes.events, day)) for day in days
-        ]
-    weights = np.array([each.weights for each in versions])
-    positive = (weights * np.nan_to_num([each.labels for each in versions])).sum(axis=0)
+def lesion_weights(outcomes: Outcomes) -> Floats:
+    """The censoring weight of each patient, shared among their lesions."""
     _, patient, lesions = np.unique(outcomes.patients, return_inverse=True, return_counts=True)
-    return np.nan_to_num(ratio(positive, weights.sum(axis=0))), weights.mean(axis=0) / lesions[patient]
+    return outcomes.weights / lesions[patient]
 
 
-def equalise_sources(targets: Floats, weights: Floats, sources: Array) -> tuple[Floats, Floats]:
-    """Reweight the classes so that each source has the overall prevalence. Its missing tokens then predict nothing."""
-    positive, negative = weights * targets, weights * (1 - targets)
-    overall = positive.sum() / weights.sum()
+def equalise_sources(labels: Floats, weights: Floats, sources: Array) -> Floats:
+    """Weights that give each source the overall prevalence. Which tokens a source lacks then predicts nothing."""
+    overall, equalised = np.average(labels, weights=weights), weights.copy()
     for source in np.unique(sources):
         own = sources == source
-        if 0 < (prevalence := positive[own].sum() / weights[own].sum()) < 1:
-            positive[own] *= overall / prevalence
-            negative[own] *= (1 - overall) / (1 - prevalence)
-    return positive / (positive + negative), positive + negative
+        if 0 < (prevalence := np.average(labels[own], weights=weights[own])) < 1:
+            equalised[own] *= np.where(labels[own] == 1, overall / prevalence, (1 - overall) / (1 - prevalence))
+    return equalised

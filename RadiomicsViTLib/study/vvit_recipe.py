@@ -66,16 +66,10 @@ class TrainingRecipe:
     keep: tuple[str, ...] = ("*",)
     drop: tuple[str, ...] = ()
     """Patterns, such as "*_shape2D_*", for the measured columns that become inputs."""
-    horizons: tuple[float, ...] = (0.5, 1.0, 1.5, 2.0)
-    """For survival: train on the share of these multiples of the horizon that a patient outlived."""
     augmentation: Augmentation = field(default_factory=Augmentation)
     architecture: Architecture = field(default_factory=Architecture)
     training: Training = field(default_factory=Training)
     validation: Validation = field(default_factory=Validation)
-
-    def __post_init__(self) -> None:
-        if 1 not in self.horizons or not all(0 < each < 100 for each in self.horizons):
-            raise RadiomicsViTError(f"horizons must be positive and include 1, but are {list(self.horizons)}.")
 
     def inputs_among(self, columns: Sequence[str]) -> list[str]:
         """The `columns` that `keep` and `drop` leave. Clinical values are always kept."""

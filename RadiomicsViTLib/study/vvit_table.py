@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..cohort.numbers import numbers
-from ..cohort.tables import column_key, require_column, source_of
+from ..cohort.tables import column_key, find_column, require_column, source_of
 from ..errors import RadiomicsViTError
 from ..prediction.recipe import LESION, ImageRecipe, column_name
 
@@ -60,7 +60,9 @@ def lesion_columns(table: "DataFrame", recipe: ImageRecipe | None, measured: Seq
     features = {name: numbers(table, spelling[column_key(name)]) for name in names if column_key(name) in spelling}
     if recipe.intensity == "median":
         medians = numbers(table, require_column(table, _MEDIAN, "the intensity scale of each lesion"))
-        features = rescale_features(features, recipe.level / np.where(medians > 0, medians, np.nan))
+        entropy = {_ENTROPY: numbers(table, column)} if (column := find_column(table, _ENTROPY)) else {}
+        rescaled = rescale_features(features | entropy, recipe.level / np.where(medians > 0, medians, np.nan))
+        features = {name: rescaled[name] for name in features if name in rescaled}
     elif recipe.intensity != "raw":
         features = {name: values for name, values in features.items() if "_shape" in name}
     if not features:

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..optional import require
+from ..stats.calibration import sigmoid
 from .ensemble import Tokeniser
-from .tokens import group_columns
+from .tokens import CLINICAL, group_columns
 
 _QUANTILES = np.linspace(0.01, 0.99, 21)  # not the extremes, which are single patients' values
 _ROWS_PER_LESION = 8
@@ -27,7 +27,7 @@ class Examples:
     counts: Ints
     """(lesions,): how many rows each has."""
     targets: Floats
-    """(lesions,), from 0 to 1."""
+    """(lesions,): 0 or 1."""
     weights: Floats
     """(lesions,)."""
 
@@ -67,17 +67,32 @@ def fit_tokeniser(examples: Examples, scaling: str) -> Tokeniser:
 
 
 def fit_ridge(
-    examples: Examples, means: Floats, split: tuple[int, ...], kept: Bools, ridge: float
+    examples: Examples, means: Floats, tokeniser: Tokeniser, kept: Bools, ridge: float, *, clinical_last: bool
 ) -> tuple[Floats, float]:
     """The weights (columns,) and intercept of logistic regression on the scaled lesion `means` of the `kept` lesions.
 
     A long token's columns are penalised more, so that age alone can weigh as much as 24 texture features together.
+    With `clinical_last`, the image's weights are fitted first and alone, so they are right when age is not given.
     """
-    linear_model = require("sklearn.linear_model", "Training a vViT")
-    shrink = np.repeat(split, split) ** -0.5
+    shrink = np.repeat(tokeniser.split, tokeniser.split) ** -0.5
     x, targets, weights = means[kept] * shrink, examples.targets[kept], examples.weights[kept]
-    # A soft target is a positive and a negative case that share the lesion's weight.
-    shares = np.concatenate([weights * targets, weights * (1 - targets)]) / weights.mean()
-    regression = linear_model.LogisticRegression(C=1 / ridge, max_iter=1000)
-    regression.fit(np.vstack([x, x]), np.repeat([1, 0], len(x)), sample_weight=shares + 1e-9)
-    return regression.coef_[0] * shrink, float(regression.intercept_[0])
+    last = clinical_last & np.char.startswith(examples.columns, f"{CLINICAL}:")[tokeniser.order]
+    coefficients, intercept = np.zeros(len(shrink)), 0.0
+    for stage in filter(np.any, (~last, last)):
+        solution = _ridge_solution(x[:, stage], x @ coefficients, targets, weights / weights.mean(), ridge)
+        intercept, coefficients[stage] = float(solution[0]), solution[1:]
+    return coefficients * shrink, intercept
+
+
+def _ridge_solution(x: Floats, offset: Floats, targets: Floats, weights: Floats, ridge: float) -> Floats:
+    """The intercept, then the coefficients. scikit-learn takes no offset."""
+    from scipy.optimize import minimize
+
+    def cost(solution: Floats) -> tuple[float, Floats]:
+        coefficients = solution[1:]
+        logits = offset + solution[0] + x @ coefficients
+        residuals = weights * (sigmoid(logits) - targets)
+        loss = weights @ (np.logaddexp(0, logits) - targets * logits) + ridge / 2 * coefficients @ coefficients
+        return float(loss), np.append(residuals.sum(), residuals @ x + ridge * coefficients)
+
+    return minimize(cost, np.zeros(x.shape[1] + 1), jac=True, method="L-BFGS-B").x

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+CLINICAL = "clinical"
 _MOST_TOKENS = 96
 _LOOSE_TOKENS = 8
 _WORDS = {
@@ -29,11 +30,11 @@ def group_columns(columns: Sequence[str]) -> dict[str, list[int]]:
     """
     tokens: dict[str, list[int]] = {}
     for position, name in enumerate(columns):
-        token = name.partition("=")[0] if name.startswith("clinical:") else name.rpartition("_")[0] or name
+        token = name.partition("=")[0] if name.startswith(f"{CLINICAL}:") else name.rpartition("_")[0] or name
         tokens.setdefault(token, []).append(position)
-    loose = [token for token, members in tokens.items() if len(members) == 1 and not token.startswith("clinical:")]
+    loose = [token for token, members in tokens.items() if len(members) == 1 and not token.startswith(f"{CLINICAL}:")]
     if len(tokens) - len(loose) > _MOST_TOKENS:
-        loose = [token for token in tokens if not token.startswith("clinical:")]
+        loose = [token for token in tokens if not token.startswith(f"{CLINICAL}:")]
     if len(loose) > 2 * _LOOSE_TOKENS:
         positions = sorted(position for token in loose for position in tokens.pop(token))
         for part in np.array_split(positions, _LOOSE_TOKENS):

@@ -45,7 +45,8 @@ def train_ensemble(
     if architecture.linear_path or training.distillation:
         means = lesion_means(scaled, examples.counts)
         weights, intercepts = zip(
-            *(fit_ridge(examples, means, split, own, training.ridge) for own in kept), strict=True
+            *(fit_ridge(examples, means, tokeniser, own, training.ridge, clinical_last=True) for own in kept),
+            strict=True,
         )
         ridge = (np.array(weights, np.float32)[..., None], np.array(intercepts, np.float32)[:, None, None])
     batches = _Batches(examples, kept, scaled, present, split, ridge, training, rng, _device(device))
