@@ -1,0 +1,43 @@
+set(MODULE_NAME RadiomicsViT)
+
+# `python Resources/Packaging/file_lists.py` brings this list up to date.
+set(PYTHON_SCRIPTS
+  RadiomicsViT.py
+  RadiomicsViTSlicer/__init__.py
+  RadiomicsViTSlicer/case.py
+  RadiomicsViTSlicer/chart.py
+  RadiomicsViTSlicer/cohorts.py
+  RadiomicsViTSlicer/extracting.py
+  RadiomicsViTSlicer/jobs.py
+  RadiomicsViTSlicer/logic.py
+  RadiomicsViTSlicer/masks.py
+  RadiomicsViTSlicer/overlays.py
+  RadiomicsViTSlicer/packages.py
+  RadiomicsViTSlicer/panels/__init__.py
+  RadiomicsViTSlicer/panels/cohort.py
+  RadiomicsViTSlicer/panels/controls.py
+  RadiomicsViTSlicer/panels/features.py
+  RadiomicsViTSlicer/panels/inputs.py
+  RadiomicsViTSlicer/panels/model_fields.py
+  RadiomicsViTSlicer/panels/module.py
+  RadiomicsViTSlicer/panels/panel.py
+  RadiomicsViTSlicer/panels/predict.py
+  RadiomicsViTSlicer/predicting.py
+  RadiomicsViTSlicer/prediction_results.py
+  RadiomicsViTSlicer/selftest.py
+  RadiomicsViTSlicer/slices.py
+  RadiomicsViTSlicer/state.py
+  RadiomicsViTSlicer/tables.py
+  RadiomicsViTSlicer/volumes.py
+  RadiomicsViTSlicer/worker.py
+  )
+
+slicerMacroBuildScriptedModule(
+  NAME ${MODULE_NAME}
+  SCRIPTS ${PYTHON_SCRIPTS}
+  WITH_GENERIC_TESTS
+  )
+
+if(BUILD_TESTING)
+  slicer_add_python_unittest(SCRIPT ${MODULE_NAME}.py)
+endif()

@@ -1,0 +1,138 @@
+"""What the user has chosen to measure, and whether it is still what a result was made from."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from slicer.i18n import tr as _
+
+from RadiomicsViTLib.errors import RadiomicsViTError
+from RadiomicsViTLib.imaging.geometry import Geometry
+from RadiomicsViTLib.imaging.regions import Lesion
+from RadiomicsViTLib.records import unknown_name
+
+from .masks import openMask, segmentID, segmentNames
+from .volumes import Node, isPicture, openVolume, volumeGrid
+
+Value = TypeVar("Value")
+Segments = str | float | Iterable[str | float] | None
+RESULT_ATTRIBUTE = "RadiomicsViT.Result"
+
+
+@dataclass(frozen=True)
+class Region:
+    """One segment, or several merged. `source` has the keywords with which the library loads it."""
+
+    name: str
+    source: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """A volume with the segments that outline a lesion in it.
+
+    Attributes:
+        segmentIDs: None for all that the mask has.
+        combine: what to do with several segments. Left open, the library's rule for a mask with several labels holds.
+        frame: of a series; empty for the one that Slicer shows.
+        pixelSize: of a picture, in mm; 0 if unknown.
+        plane: empty for the one that the model or the settings ask for.
+        view: for a model that tells views or sequences apart.
+    """
+
+    volumeNode: Node = None
+    maskNode: Node = None
+    segmentIDs: tuple[str, ...] | None = None
+    combine: Literal["", "merged", "each"] = ""
+    frame: str = ""
+    pixelSize: float = 0.0
+    plane: str = ""
+    view: str = ""
+
+    def checkNodes(self) -> None:
+        """Raise unless a volume and a mask are chosen."""
+        if not _isA(self.volumeNode, "vtkMRMLVolumeNode", "vtkMRMLSequenceNode"):
+            raise RadiomicsViTError(_("Choose a volume."))
+        if self.volumeNode.GetAttribute(RESULT_ATTRIBUTE):
+            raise RadiomicsViTError(_("The volume is an overlay of results. Choose the scan itself."))
+        if not _isA(self.maskNode, "vtkMRMLSegmentationNode", "vtkMRMLVolumeNode"):
+            raise RadiomicsViTError(_("Choose a segmentation or a labelmap. Segment Editor makes one."))
+        if self.maskNode is self.volumeNode:
+            raise RadiomicsViTError(_("The volume and the mask are the same node. Choose the scan and its outline."))
+
+    def withSegments(self, wanted: Segments) -> "Case":
+        """This case with the segments that `wanted` gives by ID, name or label value. Empty or None is all."""
+        self.checkNodes()
+        if wanted is None or (isinstance(wanted, str) and not wanted):
+            return replace(self, segmentIDs=None)
+        names = segmentNames(self.maskNode)
+        known = {name: identifier for identifier, name in names.items()} | {each: each for each in names}
+        listed = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+        texts = [each if isinstance(each, str) else f"{each:g}" for each in listed]
+        for text in texts:
+            if text not in known:
+                raise unknown_name("segment", text, names.values()) if names else self._noSegments()
+        return replace(self, segmentIDs=tuple(dict.fromkeys(known[text] for text in texts)))
+
+    def regions(self, *, allFrames: bool = False) -> list[Region]:
+        """What is to be measured. `allFrames` opens the whole of a sequence, for a model that picks its own frame."""
+        self.checkNodes()
+        if self.pixelSize and not isPicture(self.volumeNode):
+            raise RadiomicsViTError(_("A pixel size is only for pictures. Set a spacing in the Volumes module."))
+        scan = openVolume(self.volumeNode, allFrames=allFrames or bool(self.frame))
+        mask = openMask(self.maskNode, self.volumeNode, scan)
+        chosen = [each for each in mask.segments if self.segmentIDs is None or segmentID(each) in self.segmentIDs]
+        if not mask.segments:
+            raise self._noSegments()
+        if not chosen or len(chosen) < len(self.segmentIDs or ()):
+            raise RadiomicsViTError(_("No segment is chosen, or a chosen one has been deleted. Choose again."))
+        options = {"spacing": self.pixelSize or None, "frame": self.frame or None, "plane": self.plane or None}
+        regions = []
+        for group in [[each] for each in chosen] if self.combine == "each" else [chosen]:
+            names = [each.name for each in group]
+            label = names if self.combine or len(names) == 1 else None
+            source = {"image": scan, "mask": replace(mask, segments=group), "label": label, **options}
+            regions.append(Region("+".join(names), source))
+        return regions
+
+    def placeOf(self, geometry: Geometry) -> Geometry:
+        """Where a grid that the library made from this case lies in the volume node's frame."""
+        if not isPicture(self.volumeNode):
+            return geometry
+        pixel = self.pixelSize or 1.0
+        return Geometry.from_affine(
+            geometry.shape, volumeGrid(self.volumeNode).affine @ np.diag([1 / pixel, 1 / pixel, 1, 1]) @ geometry.affine
+        )
+
+    def _noSegments(self) -> RadiomicsViTError:
+        message = _("{name} has no segment. Outline the lesion in Segment Editor.")
+        return RadiomicsViTError(message.format(name=self.maskNode.GetName()))
+
+
+def attempt(step: Callable[..., Value], *arguments: Any, **keywords: Any) -> Value | RadiomicsViTError:
+    """The step's result or its refusal, so that one bad segment does not stop the others."""
+    try:
+        return step(*arguments, **keywords)
+    except RadiomicsViTError as error:
+        return error
+
+
+def fingerprint(settings: object, lesions: Iterable[Lesion | RadiomicsViTError]) -> str:
+    """A digest of all that a result depends on. Unlike modification times, it survives saving the scene."""
+    digest = hashlib.sha256(repr(settings).encode())
+    for lesion in lesions:
+        if isinstance(lesion, RadiomicsViTError):
+            digest.update(str(lesion).encode())
+            continue
+        place = np.round(lesion.image.geometry.affine, 4) + 0.0  # adding zero clears the sign of -0.0
+        digest.update(repr((lesion.name, lesion.box, lesion.first_slice, place.tolist())).encode())
+        digest.update(np.packbits(lesion.mask).tobytes())
+        for plane in lesion.image.array:  # one slice at a time, since a turned view must be copied to be hashed
+            digest.update(plane.tobytes())
+    return digest.hexdigest()
+
+
+def _isA(node: Node, *classNames: str) -> bool:
+    return hasattr(node, "IsA") and any(map(node.IsA, classNames))

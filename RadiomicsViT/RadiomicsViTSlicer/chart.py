@@ -1,0 +1,75 @@
+"""The plot of probability against slice position."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from RadiomicsViTLib.arrays import Floats
+
+from . import state
+from .tables import setColumns
+from .volumes import Node
+
+# Okabe and Ito's colours, which stay apart with colour blindness.
+_COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (204, 121, 167), (230, 159, 0), (86, 180, 233))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One lesion in one image. `axis` is the RAS axis of `positions`."""
+
+    name: str
+    axis: int
+    positions: Floats
+    probabilities: Floats
+    mean: float
+
+
+def setChart(curves: Sequence[Curve]) -> None:
+    """Draw each curve with a dashed line at its mean."""
+    chart = state.ensureResult("plot", "vtkMRMLPlotChartNode")
+    axes = (_("Position, left to right (mm)"), _("Position, back to front (mm)"), _("Position, foot to head (mm)"))
+    with slicer.util.NodeModify(chart):
+        chart.RemoveAllPlotSeriesNodeIDs()
+        for index, curve in enumerate(curves):
+            for series in _series(index, curve):
+                chart.AddAndObservePlotSeriesNodeID(series.GetID())
+        chart.SetXAxisTitle(axes[curves[0].axis] if curves else "")
+        chart.SetYAxisTitle(_("Probability"))
+        chart.SetYAxisRangeAuto(False)  # a fitted axis would make tiny differences look large
+        chart.SetYAxisRange(0, 1)
+    for role in ("slice curve", "mean line", "plot points"):
+        state.dropResults(role, len(curves))
+
+
+def showChart() -> None:
+    """Switch to a layout with a plot view. Without a main window there is no layout."""
+    if (chart := state.result("plot")) and slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode"):
+        slicer.modules.plots.logic().ShowChartInLayout(chart)
+
+
+def _series(index: int, curve: Curve) -> list[Node]:
+    table = state.ensureResult("plot points", "vtkMRMLTableNode", index, hidden=True)
+    means = np.full(len(curve.positions), curve.mean)
+    setColumns(table, [("Position", curve.positions), ("Probability", curve.probabilities), ("Mean", means)])
+    kind = slicer.vtkMRMLPlotSeriesNode
+    looks = [
+        ("slice curve", curve.name, "Probability", kind.LineStyleSolid, kind.MarkerStyleCircle),
+        ("mean line", _("{name}, mean").format(name=curve.name), "Mean", kind.LineStyleDash, kind.MarkerStyleNone),
+    ]
+    nodes = []
+    for role, name, column, line, marker in looks:
+        nodes.append(series := state.ensureResult(role, "vtkMRMLPlotSeriesNode", index))
+        with slicer.util.NodeModify(series):
+            series.SetName(name)  # the chart's legend shows it
+            series.SetPlotType(kind.PlotTypeScatter)
+            series.SetAndObserveTableNodeID(table.GetID())
+            series.SetXColumnName("Position")
+            series.SetYColumnName(column)
+            series.SetLineStyle(line)
+            series.SetMarkerStyle(marker)
+            series.SetColor(*(channel / 255 for channel in _COLOURS[index % len(_COLOURS)]))
+    return nodes

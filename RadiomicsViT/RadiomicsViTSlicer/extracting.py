@@ -1,0 +1,148 @@
+"""From the case in the parameter node to a table of features, or a feature map."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from slicer.i18n import tr as _
+
+from RadiomicsViTLib.errors import MissingDependencyError, RadiomicsViTError
+from RadiomicsViTLib.features.extraction import count_grey_levels, extract_lesion, load_regions
+from RadiomicsViTLib.features.params import choose_settings
+from RadiomicsViTLib.features.settings import DEFAULT_BIN_WIDTH, FUSCO_GREY_LEVELS, FeatureSettings
+from RadiomicsViTLib.features.table import FeatureTable, stack_tables
+from RadiomicsViTLib.imaging.image import Image
+from RadiomicsViTLib.imaging.regions import Lesion
+
+from . import packages, state
+from .case import attempt, fingerprint
+from .overlays import jumpTo, setLegend, setOverlay, showOverlay
+from .tables import featureColumns, setColumns
+from .volumes import Node
+
+FUSCO = "fusco"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureChoices:
+    """`params` is a preset, a parameter file or `FUSCO`. `binning` and `families`, where set, overrule it."""
+
+    mode: Literal["slices", "volume"] = "slices"
+    params: str = ""
+    binning: Literal["", "width", "count"] = ""
+    binWidth: float = DEFAULT_BIN_WIDTH
+    binCount: int = FUSCO_GREY_LEVELS
+    families: tuple[str, ...] | None = None
+    mapFeature: str = "glcm_JointEntropy"
+    radius: int = 1
+
+    def options(self) -> dict[str, object]:
+        """What is set, under the library's names for it."""
+        given = {
+            "feature_set" if self.params == FUSCO else "params": self.params or None,
+            "mode": self.mode,
+            "bin_width": self.binWidth if self.binning == "width" else None,
+            "bin_count": self.binCount if self.binning == "count" else None,
+            "families": None if self.families is None else ",".join(self.families),
+        }
+        return {name: value for name, value in given.items() if value is not None}
+
+    def settings(self) -> FeatureSettings:
+        if self.families == ():
+            raise RadiomicsViTError(_("Tick at least one family of features."))
+        with packages.available():
+            return choose_settings(**self.options())  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureRecord:
+    """The last extraction. `details` gives the size of the table, its warnings, and why a segment has no rows."""
+
+    fingerprint: str = ""
+    stale: bool = False
+    details: tuple[str, ...] = ()
+
+
+def usualMode(params: str) -> Literal["slices", "volume"]:
+    """PyRadiomics' parameter files and the presets describe whole lesions."""
+    return "slices" if params in ("", FUSCO) else "volume"
+
+
+def run() -> FeatureTable:
+    """Extract as the parameter node says, and fill the table node. A segment that fails is named in the warnings."""
+    settings = state.read(FeatureChoices).settings()
+    lesions = _load(settings)
+    with packages.available():
+        outcomes = [attempt(extract_lesion, x, settings=settings) if isinstance(x, Lesion) else x for x in lesions]
+    tables = [outcome for outcome in outcomes if isinstance(outcome, FeatureTable)]
+    refusals = [outcome for outcome in outcomes if isinstance(outcome, RadiomicsViTError)]
+    if lacking := next((each for each in refusals if isinstance(each, MissingDependencyError)), None):
+        raise lacking
+    if not tables:
+        isStale()  # the earlier table must not pass for this run's
+        raise refusals[0] if len(set(map(str, refusals))) == 1 else RadiomicsViTError("\n".join(map(str, refusals)))
+    table = stack_tables(tables)
+    table = replace(table, warnings=(*map(str, refusals), *table.warnings))
+    size = _("The table has {rows} rows of {features} features.").format(rows=len(table), features=len(table.names))
+    with state.batch():
+        setColumns(state.ensureResult("features", "vtkMRMLTableNode"), featureColumns(table))
+        state.write(FeatureRecord(fingerprint=fingerprint(settings, lesions), details=(size, *table.warnings)))
+        state.markStale(["features"], False)
+    return table
+
+
+def isStale() -> bool:
+    """Whether there is a table that the present inputs would not give. Its name is marked accordingly."""
+    record = state.read(FeatureRecord)
+    if not record.fingerprint:
+        return False
+    try:
+        settings = state.read(FeatureChoices).settings()
+        stale = fingerprint(settings, _load(settings)) != record.fingerprint
+    except RadiomicsViTError:
+        stale = True
+    state.write(replace(record, stale=stale))
+    state.markStale(["features"], stale)
+    return stale
+
+
+def greyLevels() -> dict[str, int]:
+    """How many grey levels each region that can be measured would have."""
+    settings = state.read(FeatureChoices).settings()
+    lesions = [lesion for lesion in _load(settings) if isinstance(lesion, Lesion)]
+    counts = {lesion.name: attempt(count_grey_levels, lesion, settings) for lesion in lesions}
+    return {name: count for name, count in counts.items() if isinstance(count, int)}
+
+
+def runMap() -> Node:
+    """Compute the chosen feature around each voxel of the ticked segments, and fill the map's overlay node."""
+    from RadiomicsViTLib.features.maps import feature_maps
+
+    choices, case = state.read(FeatureChoices), replace(state.readCases()[0], combine="merged")
+    settings, (region,) = replace(choices, families=None).settings(), case.regions()
+    # A map of the unfiltered image, on which voxels outside the region can be told from any value.
+    kernel = replace(settings.kernel, radius=choices.radius, background=np.nan)
+    settings = replace(settings, families=None, filters=FeatureSettings().filters, kernel=kernel)
+    (image,) = feature_maps(**region.source, params=settings, features=[choices.mapFeature]).values()
+    inside = np.isfinite(image.array)
+    low, high = (float(pick(image.array[inside])) for pick in (np.min, np.max))
+    span = high - low or abs(low) or 1.0
+    shown = Image(np.where(inside, image.array, low - span), case.placeOf(image.geometry))
+    overlay = state.ensureResult("feature map", "vtkMRMLScalarVolumeNode")
+    setOverlay(overlay, shown, case.volumeNode, (low, low + span), low - span / 2)
+    setLegend(overlay, choices.mapFeature.replace("_", "\n"))
+    return overlay
+
+
+def showMap() -> None:
+    if overlay := state.result("feature map"):
+        showOverlay(overlay, state.readCases()[0].maskNode)
+        overlay.GetBounds(bounds := [0.0] * 6)
+        jumpTo(overlay, tuple(np.reshape(bounds, (3, 2)).mean(axis=1)))
+
+
+def _load(settings: FeatureSettings) -> list[Lesion | RadiomicsViTError]:
+    case = state.readCases()[0]
+    regions = replace(case, combine=case.combine or "each").regions()
+    loaded = (attempt(load_regions, settings=settings, **region.source) for region in regions)
+    return [each[0] if isinstance(each, list) else each for each in loaded]

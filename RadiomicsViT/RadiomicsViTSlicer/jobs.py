@@ -1,0 +1,117 @@
+"""Long work, in a PythonSlicer process. Python threads starve while Slicer idles, so the caller polls."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from RadiomicsViTLib.errors import RadiomicsViTError
+
+from . import MODULE_FOLDER
+
+GRACE_SECONDS = 2.0
+_LAST_LINES = 8
+_EVENT = '{"event": '
+
+
+class Job:
+    """One run of the worker.
+
+    Attributes:
+        log: the lines that it has printed for a person.
+        events: those that it has printed for a program, as the command line's `--progress json` gives them.
+        status: its exit status, or None while it runs.
+    """
+
+    def __init__(self, action: str, arguments: Sequence[str], *, stoppable: bool = False) -> None:
+        """A `stoppable` action takes the command line's `--stop-file`."""
+        self.log: list[str] = []
+        self.events: list[dict[str, Any]] = []
+        self.status: int | None = None
+        self._deadline: float | None = None
+        self._unfinishedLine = b""
+        self._scratch = tempfile.TemporaryDirectory(prefix="RadiomicsViT-", ignore_cleanup_errors=True)
+        self._cancelFile, logFile = Path(self._scratch.name, "cancel"), Path(self._scratch.name, "log")
+        stop = [f"--stop-file={self._cancelFile}"] if stoppable else []
+        python = shutil.which("PythonSlicer") or sys.executable
+        with logFile.open("ab") as output:  # a pipe would fill up, and stall the worker, between two polls
+            self._process = subprocess.Popen(
+                [python, "-m", "RadiomicsViTSlicer.worker", action, *arguments, *stop],
+                cwd=MODULE_FOLDER,
+                env={**os.environ, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        self._output = logFile.open("rb")
+
+    @property
+    def cancelled(self) -> bool:
+        return self._deadline is not None
+
+    def poll(self) -> int | None:
+        """Take in what the worker has printed, and give `status`. It never waits for the work."""
+        if self.status is None:
+            if self._deadline is not None and time.monotonic() >= self._deadline:
+                self._kill()
+            status = self._process.poll()
+            self._read(b"" if status is None else b"\n")
+            if status is not None:
+                self._kill()  # whatever the worker has left behind
+                self._output.close()
+                self._scratch.cleanup()
+                self.status = status
+        return self.status
+
+    def wait(self) -> int:
+        """Block until the worker has ended, and give its exit status."""
+        try:
+            while (status := self.poll()) is None:
+                time.sleep(0.02)
+        except KeyboardInterrupt:  # the worker is in a session of its own, and would go on
+            self._kill()
+            raise
+        return status
+
+    def check(self, *allowed: int) -> None:
+        """Wait, and raise with the worker's last words unless its exit status is 0 or among `allowed`."""
+        if self.wait() not in (0, *allowed):
+            words = "\n".join(self.log[-_LAST_LINES:]).replace("radiomicsvit: ", "")
+            ended = _("The work ended with status {status}.").format(status=self.status)
+            raise RadiomicsViTError(_("Cancelled.") if self.cancelled else words or ended)
+
+    def cancel(self) -> None:
+        """Ask the worker to stop. If it has not within `GRACE_SECONDS`, a poll ends it and all that it started."""
+        if self.status is None and not self.cancelled:
+            self._cancelFile.touch()
+            self._deadline = time.monotonic() + GRACE_SECONDS
+
+    def _kill(self) -> None:
+        # PythonSlicer is only a launcher. Ending it alone would leave the worker and its own workers running.
+        if sys.platform != "win32":
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        elif self._process.poll() is None:
+            command = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
+            subprocess.run(command, capture_output=True, creationflags=subprocess.CREATE_NO_WINDOW)
+
+    def _read(self, end: bytes) -> None:
+        *lines, self._unfinishedLine = (self._unfinishedLine + self._output.read() + end).split(b"\n")
+        for line in filter(None, (raw.decode(errors="replace").rstrip() for raw in lines)):
+            if line.startswith(_EVENT):
+                with contextlib.suppress(ValueError):  # another process of the worker's wrote into the line
+                    self.events.append(json.loads(line))
+            else:
+                self.log.append(line)

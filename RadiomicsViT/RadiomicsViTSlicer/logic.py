@@ -1,0 +1,288 @@
+"""All that the module does, one call each. No call needs the widget, and the widget follows every call."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
+
+from RadiomicsViTLib.errors import RadiomicsViTError
+from RadiomicsViTLib.features.table import FeatureTable
+from RadiomicsViTLib.files import PathLike, write_csv
+from RadiomicsViTLib.imaging.phantom import tumour_phantom
+from RadiomicsViTLib.imaging.scan import Frame
+from RadiomicsViTLib.prediction.case_report import write_case_report
+from RadiomicsViTLib.prediction.predict import DEFAULT_MODEL
+from RadiomicsViTLib.prediction.result import Prediction
+from RadiomicsViTLib.records import from_mapping
+
+from . import cohorts, extracting, predicting, prediction_results, state
+from .case import Case, Segments
+from .cohorts import CohortJob, CohortResult, CohortSettings
+from .extracting import FeatureChoices
+from .jobs import Job
+from .masks import addSegmentation
+from .predicting import PredictSettings
+from .prediction_results import Outcomes
+from .volumes import Node, addVolume
+
+
+class RadiomicsViTLogic(ScriptedLoadableModuleLogic):
+    """Errors that a user can cause are `RadiomicsViTError`.
+
+    The calls that measure take a volume node (or a sequence), a segmentation or labelmap node, and segments by ID,
+    name or label value. They also share these keywords:
+        frame: of a series, counted from 0, or a subtraction such as "2-0".
+        pixelSize: of a picture, in mm.
+        plane: "axial", "coronal", "sagittal" or "stored".
+    """
+
+    def getParameterNode(self) -> Node:
+        return state.parameterNode()
+
+    def resultNode(self, role: str, index: int = 0) -> Node:
+        """A node that a call has filled, or None. `index` counts the views, for the role "probability".
+
+        The roles: "slices", "model inputs", "explanation", "plot", "probability", "features", "feature map", "cohort".
+        """
+        return state.result(role, index)
+
+    def loadExample(self) -> tuple[Node, Node]:
+        """Add a synthetic brain tumour and its outline to the scene, and choose them, with the glioma model."""
+        image, mask = tumour_phantom()
+        volumeNode = addVolume(image, _("Synthetic tumour"))
+        segmentationNode = addSegmentation([(_("Tumour"), mask)], volumeNode, _("Synthetic tumour outline"))
+        with state.batch():
+            predicting.chooseCases([Case(volumeNode=volumeNode, maskNode=segmentationNode)])
+            predicting.chooseModel(DEFAULT_MODEL)
+        slicer.util.setSliceViewerLayers(background=volumeNode, foreground=None, fit=True)
+        return volumeNode, segmentationNode
+
+    def predict(
+        self, volumeNode: Node, segmentationNode: Node, segmentID: Segments = None, **options: Any
+    ) -> Prediction:
+        """The probability for one segment, or for a list of them merged. It also fills the result nodes.
+
+        Args:
+            segmentID: may be left out if there is only one.
+            model: a bundled model's name or a model file.
+            clinical: such as {"age": 63}.
+            explain: add how far each group of inputs pushed the probability.
+            view: which image this is, for a model that tells views or sequences apart.
+            otherViews: more images of the lesion, as {"MLO": (volumeNode, segmentationNode[, segmentID])}.
+            show: whether to switch the views to the result.
+        """
+        (outcome,) = self._predict(volumeNode, segmentationNode, segmentID, each=False, **options).values()
+        if isinstance(outcome, RadiomicsViTError):
+            raise outcome
+        return outcome
+
+    def predictEach(
+        self, volumeNode: Node, segmentationNode: Node, segmentIDs: Segments = None, **options: Any
+    ) -> Outcomes:
+        """As `predict`, for each segment in turn. By name, each gets a prediction or the error that says why not."""
+        return self._predict(volumeNode, segmentationNode, segmentIDs, each=True, **options)
+
+    def showResults(self) -> None:
+        """Show the last prediction's plot and overlay, and move the slice views to the lesion."""
+        prediction_results.showResults()
+
+    def showSlice(self, row: int) -> None:
+        """Move the slice views to a row of the table "slices"."""
+        prediction_results.showSlice(row)
+
+    def isStale(self) -> bool:
+        """Whether the inputs have changed since the last prediction. If so, its nodes are marked."""
+        return predicting.isStale()
+
+    def exportPrediction(self, path: PathLike) -> None:
+        """Write the chosen inputs' prediction as CSV. It is computed afresh: a saved scene keeps only six digits."""
+        predicting.exportCSV(predicting.run(), path)
+
+    def saveCaseReport(self, path: PathLike) -> list[Path]:
+        """Write a one-page HTML report on the chosen inputs. Several segments get a numbered file each."""
+        outcomes = predicting.run(explain=True)
+        predictions = {name: each for name, each in outcomes.items() if isinstance(each, Prediction)}
+        if not predictions:
+            raise RadiomicsViTError("\n".join(map(str, outcomes.values())))
+        files: list[Path] = []
+        for number, (name, prediction) in enumerate(predictions.items(), 1):
+            files.append(Path(path) if number == 1 else _unusedName(Path(path), number))
+            write_case_report(prediction, files[-1], title=name if len(outcomes) > 1 else "")
+        return files
+
+    def extract(
+        self, volumeNode: Node, segmentationNode: Node, segmentIDs: Segments = None, **options: Any
+    ) -> FeatureTable:
+        """The features of each segment. It also fills the table node "features".
+
+        Args:
+            merge: take the segments together as one region.
+            mode: "slices", or "volume" for 3D features. The default is "slices", or with `params` "volume".
+            params: a PyRadiomics parameter file, a preset's name, or "fusco".
+            binWidth, binCount, families: overrule `params` and the defaults.
+        """
+        self._chooseFeatures(volumeNode, segmentationNode, segmentIDs, **options)
+        return extracting.run()
+
+    def greyLevels(
+        self, volumeNode: Node, segmentationNode: Node, segmentIDs: Segments = None, **options: Any
+    ) -> dict[str, int]:
+        """How many grey levels each segment would have in `extract` with the same arguments."""
+        self._chooseFeatures(volumeNode, segmentationNode, segmentIDs, **options)
+        return extracting.greyLevels()
+
+    def exportFeatures(self, path: PathLike) -> None:
+        """Write the chosen inputs' features as CSV, computed afresh."""
+        table = extracting.run()
+        write_csv(path, table.header(), table.rows())
+
+    def featureMap(
+        self,
+        volumeNode: Node,
+        segmentationNode: Node,
+        segmentIDs: Segments = None,
+        *,
+        feature: str = FeatureChoices.mapFeature,
+        radius: int = FeatureChoices.radius,
+        **options: Any,
+    ) -> Node:
+        """Show `feature`, computed in a window around each voxel, as an overlay. Other options are as for `extract`."""
+        self._chooseFeatures(volumeNode, segmentationNode, segmentIDs, **options)
+        state.change(FeatureChoices, mapFeature=feature, radius=radius)
+        overlay = extracting.runMap()
+        extracting.showMap()
+        return overlay
+
+    def missingPackages(self, task: str) -> list[str]:
+        """What a cohort task, or "manifest", needs that is not installed."""
+        return cohorts.missingPackages(task)
+
+    def installPackages(self, requirements: Iterable[str]) -> None:
+        """Download libraries with pip into RadiomicsViT's own folder. Slicer's packages are not changed."""
+        if wanted := list(requirements):
+            Job("install", wanted).check()
+
+    def draftManifest(self, folder: PathLike, output: PathLike, *, table: PathLike | None = None) -> list[str]:
+        """Write a manifest for a folder of scans, joined with a `table` of outcomes. Gives the notes to read."""
+        cohorts.refuseWithoutPackages("manifest")
+        job = cohorts.startDraft(folder, output, table)
+        job.check()
+        state.change(CohortSettings, manifest=os.path.abspath(output))
+        return job.log
+
+    def startCohort(self, task: str, manifest: PathLike, *, model: PathLike | None = None, **options: Any) -> CohortJob:
+        """Start "extract", "predict", "evaluate", "study" or "train" in a process of its own.
+
+        The job has `poll()`, `log`, `events`, `cancel()` and `finish()`. Extraction takes the settings of the last
+        `extract`. Without `model`, prediction and evaluation take the chosen one.
+
+        Args:
+            output, outcome, positive, event, horizon, clinicalColumns, recipe: see `CohortSettings`.
+        """
+        given = {"task": task, "manifest": manifest, **options}
+        plain = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in given.items()}
+        state.write(from_mapping(CohortSettings, plain, "cohort"))
+        if model is not None:
+            predicting.chooseModel(_nameOrPath(model))
+        return CohortJob()
+
+    def runCohort(self, task: str, manifest: PathLike, **options: Any) -> CohortResult:
+        """`startCohort`, and wait for the result."""
+        return self.startCohort(task, manifest, **options).finish()
+
+    def loadCohortCase(self, index: int) -> tuple[Node, Node]:
+        """Load one of the last task's `cases`, and choose it as the inputs."""
+        return cohorts.loadCase(index)
+
+    def _predict(
+        self,
+        volumeNode: Node,
+        maskNode: Node,
+        segments: Segments,
+        *,
+        each: bool,
+        model: PathLike = DEFAULT_MODEL,
+        clinical: Mapping[str, float | str | None] | None = None,
+        explain: bool = False,
+        otherViews: Mapping[str, Sequence[Any]] | None = None,
+        show: bool = True,
+        **reading: Any,
+    ) -> Outcomes:
+        cases = [_case(volumeNode, maskNode, segments, **reading)]
+        cases += [_case(*nodes, view=view) for view, nodes in (otherViews or {}).items()]
+        if each:
+            cases[0] = replace(cases[0], combine="each")
+        with state.batch():
+            predicting.chooseModel(_nameOrPath(model))
+            predicting.chooseCases(cases)
+            spelling = {one.name.casefold(): one.name for one in predicting.openModel(_nameOrPath(model)).clinical}
+            given = {name: value for name, value in (clinical or {}).items() if value is not None}
+            values = {spelling.get(name.strip().casefold(), name): str(value) for name, value in given.items()}
+            state.change(PredictSettings, clinical=values, explain=bool(explain))
+            outcomes = predicting.run()
+        if show:
+            self.showResults()
+        return outcomes
+
+    def _chooseFeatures(
+        self,
+        volumeNode: Node,
+        maskNode: Node,
+        segments: Segments,
+        *,
+        merge: bool = False,
+        mode: str | None = None,
+        params: PathLike = "",
+        binWidth: float | None = None,
+        binCount: int | None = None,
+        families: Sequence[str] | None = None,
+        **reading: Any,
+    ) -> None:
+        if binWidth is not None and binCount is not None:
+            raise RadiomicsViTError(_("Both a bin width and a bin count are given. Choose one."))
+        given = {"mode": mode, "binWidth": binWidth, "binCount": binCount, "families": families}
+        given["binning"] = "width" if binWidth is not None else "count" if binCount is not None else None
+        stored = {"params": _nameOrPath(params), "mode": extracting.usualMode(os.fspath(params))}
+        choices = from_mapping(FeatureChoices, stored | {k: v for k, v in given.items() if v is not None}, "features")
+        case = replace(_case(volumeNode, maskNode, segments, **reading), combine="merged" if merge else "each")
+        with state.batch():
+            predicting.chooseCases([case])
+            state.write(choices)
+
+
+def _case(
+    volumeNode: Node,
+    maskNode: Node,
+    segments: Segments = None,
+    *,
+    frame: Frame = None,
+    pixelSize: float | None = None,
+    plane: str | None = None,
+    view: str | None = None,
+) -> Case:
+    case = Case(
+        volumeNode=volumeNode,
+        maskNode=maskNode,
+        frame="" if frame is None else "-".join(map(str, frame)) if isinstance(frame, tuple) else str(frame),
+        pixelSize=float(pixelSize or 0),
+        plane=plane or "",
+        view=view or "",
+    ).withSegments(segments)
+    return replace(case, combine="merged") if len(case.segmentIDs or ()) > 1 else case
+
+
+def _nameOrPath(given: PathLike) -> str:
+    """A file by its full path, which the worker and a later session can follow too."""
+    return os.path.abspath(given) if os.path.isfile(given) else os.fspath(given)
+
+
+def _unusedName(path: Path, number: int) -> Path:
+    """The user agreed to replace `path`, but no other file."""
+    while (numbered := path.with_stem(f"{path.stem}-{number}")).exists():
+        number += 1
+    return numbered

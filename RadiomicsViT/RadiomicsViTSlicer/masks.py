@@ -1,0 +1,167 @@
+"""Segmentation and labelmap nodes as the library's masks, and back."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+from slicer.i18n import tr as _
+
+from RadiomicsViTLib.errors import RadiomicsViTError
+from RadiomicsViTLib.imaging.geometry import Geometry, bounding_box
+from RadiomicsViTLib.imaging.image import Image
+from RadiomicsViTLib.imaging.masks import Mask, read_mask
+from RadiomicsViTLib.imaging.pictures import label_values
+from RadiomicsViTLib.imaging.reading import open_scan
+from RadiomicsViTLib.imaging.scan import Scan
+from RadiomicsViTLib.imaging.segments import Segment, with_distinct_names
+
+from .volumes import (
+    RAS_TO_LPS,
+    Node,
+    gridOf,
+    hasVoxels,
+    isPicture,
+    parentTransform,
+    toScanSpace,
+    volumeGrid,
+    voxels,
+)
+
+_LABELMAP = "Binary labelmap"
+
+
+def segmentNames(maskNode: Node) -> dict[str, str]:
+    """The name of each segment by its ID. In a labelmap, both are the label's value as text."""
+    if maskNode.IsA("vtkMRMLSegmentationNode"):
+        segments = _segments(maskNode, volumeNode=None)
+    else:
+        labels = _labels(maskNode.GetImageData(), volumeGrid(maskNode))
+        segments = read_mask(labels, open_scan(labels)).segments
+    return {segmentID(segment): segment.name for segment in segments}
+
+
+def segmentID(segment: Segment) -> str:
+    return segment.identifier or segment.name
+
+
+def openMask(maskNode: Node, volumeNode: Node, scan: Scan) -> Mask:
+    """The node's segments, placed in the frame of `scan`, which was opened from `volumeNode`."""
+    if maskNode.IsA("vtkMRMLSegmentationNode"):
+        return Mask(maskNode.GetName(), _segments(maskNode, volumeNode))
+    grid = volumeGrid(maskNode)
+    if isPicture(maskNode) and isPicture(volumeNode) and grid.shape == scan.geometry.shape:
+        labels = _labels(maskNode.GetImageData(), scan.geometry)  # pixel on pixel, whatever their dots per inch
+    else:
+        labels = _placed(_oriented(maskNode.GetImageData(), grid), maskNode, volumeNode)
+    return replace(read_mask(labels, scan), name=maskNode.GetName()) if labels else Mask(maskNode.GetName(), [])
+
+
+def addSegmentation(outlines: Iterable[tuple[str, Image]], volumeNode: Node, name: str) -> Node:
+    """A new segmentation node for `volumeNode`, with one segment for each named boolean image."""
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", slicer.mrmlScene.GenerateUniqueName(name))
+    node.CreateDefaultDisplayNodes()
+    node.SetReferenceImageGeometryParameterFromVolumeNode(volumeNode)
+    for segmentName, outline in outlines:
+        labelmap = _oriented(vtk.vtkImageData(), outline.geometry)
+        labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
+        voxels(labelmap)[..., 0] = outline.array != 0
+        identifier = node.GetSegmentation().AddEmptySegment("", segmentName)
+        slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(labelmap, node, identifier)
+    return node
+
+
+def _segments(segmentationNode: Node, volumeNode: Node) -> list[Segment]:
+    """No voxel is looked at until a segment's outline is asked for. Segments that share a layer share that work."""
+
+    @functools.cache
+    def labelmaps() -> Any:
+        return _withLabelmaps(segmentationNode, volumeNode)
+
+    @functools.cache
+    def layer(index: int) -> Image | None:
+        labels = _placed(labelmaps().GetLayerDataObject(index, _LABELMAP), segmentationNode, volumeNode)
+        box = bounding_box(labels.array) if labels else None
+        return labels.crop(box) if labels and box else None
+
+    def outline(identifier: str) -> Image | None:
+        if (labels := layer(labelmaps().GetLayerIndex(identifier, _LABELMAP))) is None:
+            return None
+        inside = replace(labels, array=labels.array == labelmaps().GetSegment(identifier).GetLabelValue())
+        return inside.crop(box) if (box := bounding_box(inside.array)) else None
+
+    segmentation, segments = segmentationNode.GetSegmentation(), []
+    for identifier in segmentation.GetSegmentIDs():
+        segment = segmentation.GetSegment(identifier)
+        # A tab or a line break in a name would split the rows of a saved table.
+        name = " ".join((segment.GetName() or "").split()) or identifier
+        found = functools.partial(outline, identifier)
+        segments.append(Segment(name, segment.GetLabelValue(), found, identifier=identifier))
+    return with_distinct_names(segments)
+
+
+def _withLabelmaps(segmentationNode: Node, volumeNode: Node) -> Any:
+    """The node's vtkSegmentation. If it is made of surfaces or contours, a copy filled in on the volume's grid."""
+    segmentation = segmentationNode.GetSegmentation()
+    if segmentation.GetSourceRepresentationName() == _LABELMAP:
+        return segmentation
+    reference = _oriented(vtk.vtkImageData(), volumeGrid(volumeNode))
+    slicer.vtkOrientedImageDataResample.TransformOrientedImage(reference, _between(volumeNode, segmentationNode), True)
+    converter, copy = slicer.vtkSegmentationConverter, slicer.vtkSegmentation()
+    copy.DeepCopy(segmentation)
+    copy.SetConversionParameter(
+        converter.GetReferenceImageGeometryParameterName(), converter.SerializeImageGeometry(reference)
+    )
+    if not copy.CreateRepresentation(_LABELMAP, True):
+        raise RadiomicsViTError(
+            _("Slicer cannot turn {name} into a labelmap. Convert it in the Segmentations module.").format(
+                name=segmentationNode.GetName()
+            )
+        )
+    return copy
+
+
+def _placed(labelmap: Any, maskNode: Node, volumeNode: Node) -> Image | None:
+    """A vtkOrientedImageData of `maskNode` as an image in the frame of the volume's scan, or None if it is empty."""
+    if not hasVoxels(labelmap):
+        return None
+    matrix, notes = vtk.vtkMatrix4x4(), tuple[str, ...]()
+    linear = vtk.vtkTransform()
+    transform = _between(maskNode, volumeNode)
+    if slicer.vtkMRMLTransformNode.IsGeneralTransformLinear(transform, linear):
+        matrix = linear.GetMatrix()
+    else:
+        source, labelmap = labelmap, slicer.vtkOrientedImageData()
+        reference = _oriented(vtk.vtkImageData(), volumeGrid(volumeNode))
+        slicer.vtkOrientedImageDataResample.ResampleOrientedImageToReferenceOrientedImage(
+            source, reference, labelmap, False, False, transform
+        )
+        notes = (_("The mask is under a non-linear transform, and was resampled (nearest neighbour)."),)
+        if not hasVoxels(labelmap):
+            return None
+    grid = gridOf(labelmap, labelmap.GetImageToWorldMatrix)
+    toScan = toScanSpace(volumeNode) @ RAS_TO_LPS @ slicer.util.arrayFromVTKMatrix(matrix) @ RAS_TO_LPS
+    return replace(_labels(labelmap, Geometry.from_affine(grid.shape, toScan @ grid.affine)), notes=notes)
+
+
+def _between(source: Node, target: Node) -> Any:
+    transform = vtk.vtkGeneralTransform()
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(parentTransform(source), parentTransform(target), transform)
+    return transform
+
+
+def _labels(imageData: Any, grid: Geometry) -> Image:
+    array = voxels(imageData)
+    return Image(label_values(array) if array.shape[-1] in (3, 4) else array[..., 0], grid)
+
+
+def _oriented(imageData: Any, grid: Geometry) -> Any:
+    """A vtkOrientedImageData on `grid` that shares the voxels of `imageData`, if that has any."""
+    oriented = slicer.vtkOrientedImageData()
+    oriented.SetDimensions(*np.flip(grid.shape).tolist())
+    oriented.GetPointData().SetScalars(imageData.GetPointData().GetScalars())
+    oriented.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(RAS_TO_LPS @ grid.affine))
+    return oriented

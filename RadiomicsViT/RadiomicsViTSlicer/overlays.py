@@ -1,0 +1,73 @@
+"""Values drawn in colour over a volume, with a legend."""
+
+import numpy as np
+import slicer
+
+from RadiomicsViTLib.imaging.image import Image
+
+from . import state
+from .volumes import Node, parentTransform, setImage
+
+# Points on viridis, whose order survives colour blindness. Slicer's own table comes from a file that may be missing.
+_COLOURS = ((68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37))
+_OPACITY = 0.6
+_UNDER = "RadiomicsViT.Volume"
+
+
+def setOverlay(overlayNode: Node, image: Image, volumeNode: Node, scale: tuple[float, float], lowest: float) -> None:
+    """Fill an overlay for `volumeNode`. The colours span `scale`, and values below `lowest` are transparent."""
+    setImage(overlayNode, image)
+    transform = parentTransform(volumeNode)
+    overlayNode.SetAndObserveTransformNodeID(transform.GetID() if transform else None)
+    overlayNode.SetNodeReferenceID(_UNDER, volumeNode.GetID())
+    overlayNode.CreateDefaultDisplayNodes()
+    display = overlayNode.GetDisplayNode()
+    with slicer.util.NodeModify(display):
+        display.SetAndObserveColorNodeID(_colourTable().GetID())
+        display.SetAutoWindowLevel(False)
+        display.SetWindowLevelMinMax(*scale)
+        display.SetThreshold(lowest, scale[1] + (scale[1] - scale[0]))
+        display.SetApplyThreshold(True)
+        display.SetInterpolate(False)  # blending with the background would draw a false rim of low values
+
+
+def setLegend(overlayNode: Node, title: str) -> None:
+    legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(overlayNode)
+    with slicer.util.NodeModify(legend):
+        legend.SetTitleText(title)
+        legend.SetLabelFormat("%.3g")
+        for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
+            text.SetFontSize(16)  # the default covers the image in a view of the four-up layout
+
+
+def showOverlay(overlayNode: Node, maskNode: Node) -> None:
+    """Put the overlay over its volume in the slice views, and draw the mask as an outline so that it tints nothing."""
+    volumeNode = overlayNode.GetNodeReference(_UNDER)
+    if volumeNode and volumeNode.IsA("vtkMRMLVolumeNode"):
+        slicer.util.setSliceViewerLayers(background=volumeNode)
+    slicer.util.setSliceViewerLayers(foreground=overlayNode, foregroundOpacity=_OPACITY)
+    if maskNode and maskNode.IsA("vtkMRMLSegmentationNode") and maskNode.GetDisplayNode():
+        maskNode.GetDisplayNode().SetVisibility2DFill(False)
+    elif maskNode:
+        for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+            sliceNode.SetUseLabelOutline(True)
+
+
+def jumpTo(node: Node, point: tuple[float, ...]) -> None:
+    """Move the slice views to `point`, which is in the RAS frame of `node`."""
+    node.TransformPointToWorld(point, world := [0.0, 0.0, 0.0])
+    for sliceNode in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        sliceNode.JumpSliceByOffsetting(*world)
+
+
+def _colourTable() -> Node:
+    node = state.ensureResult("colours", "vtkMRMLColorTableNode", hidden=True)
+    if not node.GetNumberOfColors():
+        anchors = np.linspace(0, 255, len(_COLOURS))
+        channels = [np.interp(range(256), anchors, channel) / 255 for channel in zip(*_COLOURS, strict=True)]
+        with slicer.util.NodeModify(node):
+            node.SetTypeToUser()
+            node.SetNumberOfColors(256)
+            for index, colour in enumerate(zip(*channels, strict=True)):
+                node.SetColor(index, str(index), *colour)
+    return node

@@ -1,0 +1,84 @@
+"""Filling and reading Qt's controls. Text from users and model files only ever goes in as plain text."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import qt
+
+Widget = Any  # PythonQt has no annotations
+
+# For each kind of control: the signal of a change, and the property that holds its value.
+_VALUES = {
+    "QCheckBox": ("toggled", "checked"),
+    "QLineEdit": ("textEdited", "text"),
+    "QSpinBox": ("valueChanged", "value"),
+    "QDoubleSpinBox": ("valueChanged", "value"),
+    "QComboBox": ("currentIndexChanged", "currentIndex"),
+}
+
+
+def changeSignal(control: Widget) -> Any:
+    return getattr(control, _VALUES[control.className()][0])
+
+
+def valueOf(control: Widget) -> Any:
+    """What a control holds. For a combo box, that is the key of the chosen item."""
+    value = getattr(control, _VALUES[control.className()][1])
+    return (control.itemData(value) or "") if control.className() == "QComboBox" else value
+
+
+def setValue(control: Widget, value: Any) -> None:
+    if valueOf(control) != value:  # setting the same text would move the cursor
+        shown = control.findData(value) if control.className() == "QComboBox" else value
+        setattr(control, _VALUES[control.className()][1], shown)
+
+
+def setChoices(box: Widget, choices: Mapping[str, str]) -> None:
+    """Give a combo box its items: a text for each key."""
+    if [(box.itemData(index) or "", box.itemText(index)) for index in range(box.count)] != list(choices.items()):
+        box.clear()
+        for key, text in choices.items():
+            box.addItem(text, key)
+
+
+def setTicks(listWidget: Widget, choices: Mapping[str, str], ticked: Collection[str] | None) -> None:
+    """Give a list its items, with a tick on those whose key is in `ticked`, or on all if that is None."""
+    if [(item.data(qt.Qt.UserRole), item.text()) for item in _items(listWidget)] != list(choices.items()):
+        listWidget.clear()
+        for key, text in choices.items():
+            listWidget.addItem(text)
+            listWidget.item(listWidget.count - 1).setData(qt.Qt.UserRole, key)
+    for item, key in zip(_items(listWidget), choices, strict=True):
+        item.setCheckState(qt.Qt.Checked if ticked is None or key in ticked else qt.Qt.Unchecked)
+
+
+def ticks(listWidget: Widget) -> tuple[str, ...]:
+    """The keys of the ticked items."""
+    return tuple(item.data(qt.Qt.UserRole) for item in _items(listWidget) if item.checkState() == qt.Qt.Checked)
+
+
+def setCells(table: Widget, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Fill a table, and hide it if it has no rows."""
+    table.clear()
+    table.setColumnCount(len(header))
+    table.setRowCount(len(rows))
+    table.setHorizontalHeaderLabels(list(header))
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            table.setItem(row, column, qt.QTableWidgetItem(cell))
+    table.resizeColumnsToContents()
+    table.visible = bool(rows)
+
+
+def say(label: Widget, lines: str | Iterable[str]) -> None:
+    """Show some text in a label, or hide the label if there is none."""
+    label.text = lines if isinstance(lines, str) else "\n".join(lines)
+    label.visible = bool(label.text)
+
+
+def openInBrowser(path: object) -> None:
+    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(path)))
+
+
+def _items(listWidget: Widget) -> list[Any]:
+    return [listWidget.item(row) for row in range(listWidget.count)]

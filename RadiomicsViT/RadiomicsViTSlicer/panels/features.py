@@ -1,0 +1,141 @@
+"""The Features tab."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from RadiomicsViTLib.errors import MissingDependencyError, RadiomicsViTError
+from RadiomicsViTLib.features.catalogue import SHAPES, VOLUME_FAMILIES
+from RadiomicsViTLib.features.params import PRESETS
+from RadiomicsViTLib.features.settings import DEFAULT_BIN_WIDTH
+
+from .. import extracting, packages, state
+from ..case import attempt
+from ..extracting import FUSCO, FeatureChoices, FeatureRecord
+from ..logic import RadiomicsViTLogic
+from ..tables import showTable
+from .controls import changeSignal, say, setChoices, setTicks, setValue, ticks, valueOf
+from .inputs import InputsPanel
+from .panel import Panel
+
+_FEW_LEVELS, _MANY_LEVELS = 8, 256
+_MOST_NAMED = 6
+
+
+class FeaturesPanel(Panel):
+    def __init__(self, logic: RadiomicsViTLogic, inputs: InputsPanel) -> None:
+        super().__init__(logic)
+        ui = self.ui
+        self._inputs = inputs
+        self._families = {
+            "shape": _("Shape"),
+            "firstorder": _("First order"),
+            "glcm": _("Co-occurrence (GLCM)"),
+            "gldm": _("Dependence (GLDM)"),
+            "glrlm": _("Run length (GLRLM)"),
+            "glszm": _("Size zone (GLSZM)"),
+            "ngtdm": _("Neighbouring tone difference (NGTDM)"),
+        }
+        setChoices(ui.modeBox, {"slices": _("One for each slice (2D)"), "volume": _("One for each segment (3D)")})
+        default = _("Default (width {width:g})").format(width=DEFAULT_BIN_WIDTH)
+        setChoices(ui.binningBox, {"": default, "width": _("Fixed width"), "count": _("Fixed count")})
+        mappable = (family for family in VOLUME_FAMILIES if family.name not in SHAPES)
+        names = [f"{family.name}_{each.name}" for family in mappable for each in family.features if each.default]
+        setChoices(ui.mapFeatureBox, {name: name for name in names})
+        say(ui.levelsLabel, "")
+        self.bind(FeatureChoices, mode=ui.modeBox, binning=ui.binningBox, binWidth=ui.binWidthBox)
+        self.bind(FeatureChoices, binCount=ui.binCountBox, mapFeature=ui.mapFeatureBox, radius=ui.radiusBox)
+        self.on(changeSignal(ui.paramsBox), lambda: self._chooseParams(valueOf(ui.paramsBox)))
+        self.on(ui.browseParamsButton.clicked, self._browseParams)
+        self.on(ui.familyList.itemChanged, self._storeFamilies)
+        self.on(ui.applyButton.clicked, lambda: self._withPackages(self._apply))
+        self.on(ui.exportButton.clicked, self._export)
+        self.on(ui.mapButton.clicked, lambda: self._withPackages(self._showMap))
+
+    def show(self) -> None:
+        ui, choices, record = self.ui, state.read(FeatureChoices), state.read(FeatureRecord)
+        offered = {"": _("Custom"), **{name: _("Preset: {name}").format(name=name) for name in PRESETS}}
+        offered[FUSCO] = _("The 48 features of Fusco et al. 2022")
+        offered.setdefault(choices.params, Path(choices.params).name)
+        setChoices(ui.paramsBox, offered)
+        setValue(ui.paramsBox, choices.params)
+        setTicks(ui.familyList, self._families, choices.families)
+        ui.customFields.visible = not choices.params or bool(choices.binning) or choices.families is not None
+        ui.binWidthBox.visible, ui.binCountBox.visible = choices.binning == "width", choices.binning == "count"
+
+        refusal = attempt(choices.settings)
+        # A missing library is no reason to disable the button: clicking it offers to install that.
+        refused = isinstance(refusal, RadiomicsViTError) and not isinstance(refusal, MissingDependencyError)
+        blocker = self._inputs.blocker or (str(refusal) if refused else "")
+        say(ui.blockerLabel, blocker)
+        ui.applyButton.enabled = ui.mapButton.enabled = not blocker
+        ui.exportButton.enabled = bool(record.fingerprint) and not record.stale
+        say(ui.staleLabel, _("Out of date: the inputs have changed since this table.") if record.stale else "")
+        say(ui.detailsLabel, record.details)
+
+    def settle(self) -> None:
+        extracting.isStale()
+        counts = attempt(extracting.greyLevels) if self.widget.visible and self.ui.applyButton.enabled else {}
+        say(self.ui.levelsLabel, "" if isinstance(counts, RadiomicsViTError) else _describeLevels(counts))
+
+    def _chooseParams(self, params: str) -> None:
+        state.change(FeatureChoices, params=params, mode=extracting.usualMode(params), binning="", families=None)
+
+    def _browseParams(self) -> None:
+        kinds = _("Parameter files") + " (*.yaml *.yml *.json)"
+        if file := qt.QFileDialog.getOpenFileName(self.widget, _("Open a parameter file"), "", kinds):
+            self._chooseParams(file)
+            self._withPackages(state.read(FeatureChoices).settings)
+
+    def _storeFamilies(self) -> None:
+        ticked = ticks(self.ui.familyList)
+        state.change(FeatureChoices, families=None if len(ticked) == len(self._families) else ticked)
+
+    def _apply(self) -> None:
+        extracting.run()
+        showTable(state.result("features"))
+
+    def _showMap(self) -> None:
+        extracting.runMap()
+        extracting.showMap()
+
+    def _export(self) -> None:
+        if file := qt.QFileDialog.getSaveFileName(self.widget, _("Export features"), "features.csv", "CSV (*.csv)"):
+            self._withPackages(lambda: self.logic.exportFeatures(file))
+
+    def _withPackages(self, work: Callable[[], object]) -> None:
+        """Do `work`. If that needs a library which Slicer lacks, ask, install it and try again."""
+        asked: set[str] = set()
+        while True:
+            try:
+                with slicer.util.WaitCursor():
+                    work()
+                return
+            except MissingDependencyError as error:
+                requirement = packages.requirementFor(error)
+                if requirement is None or requirement in asked:
+                    raise
+            if not self.mayInstall([requirement]):
+                raise RadiomicsViTError(
+                    _("These settings need {name}, which was not installed.").format(name=requirement)
+                )
+            asked.add(requirement)
+            with slicer.util.WaitCursor():
+                self.logic.installPackages([requirement])
+
+
+def _describeLevels(counts: dict[str, int]) -> str:
+    if not counts:
+        return ""
+    fewest, most = min(counts.values()), max(counts.values())
+    listed = ", ".join(f"{name} {count}" for name, count in counts.items())
+    summary = str(most) if len(counts) == 1 else listed if len(counts) <= _MOST_NAMED else f"{fewest} - {most}"
+    lines = [_("Grey levels with these settings: {counts}.").format(counts=summary)]
+    if fewest < _FEW_LEVELS:
+        lines.append(_("That is too few to show texture. Use narrower bins, or a fixed count."))
+    if most > _MANY_LEVELS:
+        lines.append(_("So many make texture features noisy. Use wider bins, or a fixed count."))
+    return " ".join(lines)

@@ -1,0 +1,91 @@
+"""What all panels share: a .ui file, controls bound to the parameter node, and one way to show a refusal."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from RadiomicsViTLib.errors import RadiomicsViTError
+
+from .. import RESOURCES, packages, state
+from ..logic import RadiomicsViTLogic
+from .controls import Widget, changeSignal, say, setValue, valueOf
+
+
+class Panel:
+    """A subclass has a .ui file of its own name, with a `messageLabel`."""
+
+    def __init__(self, logic: RadiomicsViTLogic) -> None:
+        self.logic = logic
+        self.widget = slicer.util.loadUI(str(RESOURCES / "UI" / f"{type(self).__name__}.ui"))
+        self.ui = slicer.util.childWidgetVariables(self.widget)
+        self._bindings: list[tuple[type[Any], str, Widget]] = []
+        self._refreshing = False
+        say(self.ui.messageLabel, "")
+
+    def refresh(self) -> None:
+        """Make the controls show the parameter node."""
+        self._refreshing = True
+        try:
+            self.show()
+            records = {kind: state.read(kind) for kind, _field, _control in self._bindings}
+            for kind, field, control in self._bindings:
+                setValue(control, getattr(records[kind], field))
+        except RadiomicsViTError as error:
+            say(self.ui.messageLabel, str(error))
+        finally:
+            self._refreshing = False
+
+    def show(self) -> None:
+        """Fill all but the bound controls. This runs after every change, so it looks at no voxels."""
+
+    def settle(self) -> None:
+        """Do what needs the voxels. This runs once changes have paused."""
+
+    def cleanup(self) -> None:
+        """Let go of the scene, and of any timer or process."""
+
+    def bind(self, kind: type[Any], **controls: Widget) -> None:
+        """Keep each named field of the stored dataclass `kind` equal to its control."""
+
+        def bindOne(field: str, control: Widget) -> None:
+            self._bindings.append((kind, field, control))
+            self.on(changeSignal(control), lambda: state.change(kind, **{field: valueOf(control)}))
+
+        for field, control in controls.items():
+            bindOne(field, control)
+
+    def on(self, signal: Any, action: Callable[[], object]) -> None:
+        signal.connect(self.slot(action))
+
+    def slot(self, action: Callable[[], object]) -> Callable[..., None]:
+        """`action` as the answer to something that the user did, not to a refresh or to a scene being loaded."""
+
+        def act(*_arguments: object) -> None:
+            if not (self._refreshing or slicer.mrmlScene.IsBatchProcessing()):
+                with self.reporting():
+                    action()
+
+        return act
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Show a refusal in the panel. Any other error is a fault of ours, and gets Slicer's dialog with details."""
+        say(self.ui.messageLabel, "")
+        with slicer.util.tryWithErrorDisplay(_("RadiomicsViT failed unexpectedly.")):
+            try:
+                yield
+            except RadiomicsViTError as error:
+                say(self.ui.messageLabel, str(error))
+
+    def mayInstall(self, requirements: Sequence[str]) -> bool:
+        """Ask the user. Nothing is ever downloaded without this."""
+        question = _(
+            "This needs libraries that Slicer does not have:\n\n{names}\n\nDownload them, and what they need, with pip "
+            "into the folder {folder}? Slicer's own packages are not changed, and none of your data is sent."
+        ).format(names=", ".join(requirements), folder=packages.folder())
+        if packages.TORCH in requirements:
+            question += " " + _("torch can take several gigabytes.")
+        return slicer.util.confirmOkCancelDisplay(question)

@@ -1,0 +1,139 @@
+"""The module's parameter node: the inputs, the settings, and references to the result nodes.
+
+It is the only state. The logic and the panels both read and write it, and it is saved with the scene. Each dataclass
+is kept as JSON under its class name, so renaming one, or one of its fields, changes the format.
+"""
+
+import dataclasses
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import slicer
+from slicer.i18n import tr as _
+
+from RadiomicsViTLib.errors import RadiomicsViTError
+from RadiomicsViTLib.records import from_mapping
+
+from .case import RESULT_ATTRIBUTE, Case
+from .volumes import Node
+
+Record = TypeVar("Record")
+MODULE = "RadiomicsViT"
+FORMAT = "1"
+NODE_FIELDS = ("volumeNode", "maskNode")
+
+
+def parameterNode() -> Node:
+    """The scene's parameter node, which is made on first use."""
+    node = slicer.mrmlScene.GetSingletonNode(MODULE, "vtkMRMLScriptedModuleNode")
+    if node is None:
+        node = slicer.vtkMRMLScriptedModuleNode()
+        node.SetSingletonTag(MODULE)
+        node.SetName(MODULE)
+        node = slicer.mrmlScene.AddNode(node)
+    node.SetAttribute("ModuleName", MODULE)  # closing a scene clears it
+    return node
+
+
+def read(kind: type[Record]) -> Record:
+    """The stored record of a dataclass, or its defaults."""
+    return from_mapping(kind, _load(kind.__name__, {}), kind.__name__)
+
+
+def write(record: Any) -> None:
+    _store(type(record).__name__, dataclasses.asdict(record))
+
+
+def change(kind: type[Any], **changes: Any) -> None:
+    write(dataclasses.replace(read(kind), **changes))
+
+
+def readCases() -> list[Case]:
+    """The chosen case, then any other views of the same lesion."""
+    node, cases = parameterNode(), []
+    for index, fields in enumerate(_load("Cases", [{}])):
+        nodes = {name: node.GetNodeReference(f"{name}{index}") for name in NODE_FIELDS}
+        cases.append(dataclasses.replace(from_mapping(Case, fields, "Case"), **nodes))
+    return cases
+
+
+def writeCases(cases: Sequence[Case]) -> None:
+    with batch() as node:
+        before = len(_load("Cases", []))
+        for index, case in enumerate([*cases, *[Case()] * (before - len(cases))]):
+            for name in NODE_FIELDS:
+                chosen = getattr(case, name)
+                if chosen is not None and chosen.GetScene() is not slicer.mrmlScene:
+                    raise RadiomicsViTError(_("The node {name} is not in the scene.").format(name=chosen.GetName()))
+                node.SetNodeReferenceID(f"{name}{index}", chosen.GetID() if chosen else None)
+        _store("Cases", [{k: v for k, v in vars(case).items() if k not in NODE_FIELDS} for case in cases])
+
+
+def result(role: str, index: int = 0) -> Node:
+    """A result node, or None if there is none yet, or the user has deleted it."""
+    return parameterNode().GetNodeReference(f"{role} {index}".replace(" ", "_"))
+
+
+def ensureResult(role: str, className: str, index: int = 0, *, hidden: bool = False) -> Node:
+    """The result node for `role`, which is made only if it is not there. A `hidden` one is offered in no selector."""
+    if (node := result(role, index)) is None:
+        node = getattr(slicer, className)()
+        node.SetName(f"{MODULE} {role}" + (f" {index + 1}" if index else ""))
+        node.SetAttribute(RESULT_ATTRIBUTE, role)
+        node.SetHideFromEditors(hidden)
+        slicer.mrmlScene.AddNode(node)
+        parameterNode().SetNodeReferenceID(f"{role} {index}".replace(" ", "_"), node.GetID())
+    return node
+
+
+def results(role: str) -> dict[int, Node]:
+    """All result nodes for `role`, by index."""
+    node, prefix = parameterNode(), f"{role} ".replace(" ", "_")
+    roles = map(node.GetNthNodeReferenceRole, range(node.GetNumberOfNodeReferenceRoles()))
+    indices = (int(rest) for each in roles if each.startswith(prefix) and (rest := each[len(prefix) :]).isdigit())
+    return {index: found for index in indices if (found := result(role, index))}
+
+
+def dropResults(role: str, start: int = 0) -> None:
+    """Delete the result nodes for `role` from index `start` on."""
+    for index, node in results(role).items():
+        if index >= start:
+            slicer.mrmlScene.RemoveNode(node)
+
+
+def markStale(roles: Sequence[str], stale: bool) -> None:
+    """Say in the names of the result nodes for `roles` whether they are out of date."""
+    mark = " " + _("(out of date)")
+    for role in roles:
+        for node in results(role).values():
+            node.SetName(node.GetName().removesuffix(mark) + mark * stale)
+
+
+@contextmanager
+def batch() -> Iterator[Node]:
+    """Tell the parameter node's observers once, at the end, of all changes in the block."""
+    node = parameterNode()
+    with slicer.util.NodeModify(node):
+        yield node
+
+
+def _load(name: str, default: Any) -> Any:
+    node = parameterNode()
+    if (found := node.GetParameter("Format") or FORMAT) != FORMAT:
+        message = _("This scene is in RadiomicsViT's format {found}, but this version reads {known}. Update it.")
+        raise RadiomicsViTError(message.format(found=found, known=FORMAT))
+    try:
+        stored = json.loads(node.GetParameter(name) or "null")
+    except ValueError as error:
+        message = _("The RadiomicsViT settings in this scene are damaged ({error}). Close the scene to start again.")
+        raise RadiomicsViTError(message.format(error=error)) from error
+    return stored if stored and isinstance(stored, type(default)) else default
+
+
+def _store(name: str, value: object) -> None:
+    _load(name, None)  # a newer format must not be overwritten either
+    with batch() as node:
+        node.SetParameter("Format", FORMAT)
+        node.SetParameter(name, json.dumps(value))

@@ -1,0 +1,143 @@
+"""The Cohort tab, with real worker processes."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+import slicer
+
+import RadiomicsViTLib as rv
+from RadiomicsViTSlicer import jobs, packages
+from Testing.Slicer import cohort_files, scenes
+from Testing.Slicer.harness import user
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for PythonSlicer is a shell script")
+
+
+@pytest.fixture
+def ui(module, python_slicer):
+    user.choose(module.panel.tabs, "Cohort")
+    return module.panel.cohort.ui
+
+
+def run(module):
+    user.click(module.panel.cohort.ui.runButton)
+    user.wait_until(lambda: module.panel.cohort.job is None)
+
+
+def test_a_cohort_is_predicted_past_a_bad_case_and_a_row_loads_the_same_result(module, ui, tmp_path):
+    manifest = cohort_files.write_manifest(tmp_path, 3)
+    (manifest.parent / "008.nii.gz").write_bytes(b"not an image")
+    assert "Choose a manifest" in user.text(ui.blockerLabel) and not ui.runButton.enabled
+    with user.dialogs(manifest):
+        user.click(ui.browseManifestButton)
+    run(module)
+
+    rows, table = user.cells(ui.caseTable), module.logic.resultNode("cohort")
+    assert [row[0] for row in rows] == scenes.column(table, "patient_id") == ["007", "008", "009"]
+    assert "008.nii.gz" in rows[1][3] and "008.nii.gz" in ui.logText.plainText and ": 1." in user.text(ui.messageLabel)
+    assert rows[0][3].startswith("Unreliable")  # a synthetic speck is no glioma
+
+    user.click_row(ui.caseTable, 2)
+    user.choose(module.panel.tabs, "Predict")
+    assert module.panel.inputs.ui.volumeSelector.currentNode().GetName() == "009"
+    assert module.panel.predict.clinical.controls["age"].text.endswith(".5")
+    user.click(module.panel.predict.ui.applyButton)
+    slices = scenes.column(module.logic.resultNode("slices"), "Probability")
+    assert sum(slices) / len(slices) == pytest.approx(scenes.column(table, "probability")[2])
+    with pytest.raises(rv.RadiomicsViTError, match=r"008\.nii\.gz"):
+        module.logic.loadCohortCase(1)
+
+
+def test_a_drafted_cohort_gives_a_report_and_a_model_for_the_predict_tab(module, ui, tmp_path):
+    scans, outcomes = cohort_files.write_scans(tmp_path, 20)
+    with user.dialogs(scans, outcomes):
+        user.click(ui.draftButton)
+    user.wait_until(lambda: module.panel.cohort.job is None)
+    assert ui.manifestEdit.text == str(scans / "manifest.csv")
+
+    user.choose(ui.taskBox, "Train and validate a classical model")
+    assert "outcome column" in user.text(ui.blockerLabel)
+    user.type_into(ui.outcomeEdit, "diagnosis")
+    user.type_into(ui.recipeEdit, cohort_files.write_recipe(tmp_path / "quick.json", cohort_files.QUICK_STUDY))
+    with user.dialogs() as opened:
+        run(module)
+        assert not user.text(ui.messageLabel)
+        user.click(ui.reportButton)
+    assert len(opened) == 2 and "AUC" in Path(opened[0]).read_text("utf-8")
+    held_out = [float(row[2].rstrip("%")) for row in user.cells(ui.caseTable)]
+    assert len(held_out) == 20 and min(held_out[1::2]) > max(held_out[::2])
+
+    user.click_row(ui.caseTable, 1)
+    user.choose(module.panel.tabs, "Predict")
+    predict = module.panel.predict.ui
+    assert predict.modelBox.currentText.startswith("study-")
+    user.click(predict.applyButton)
+    model = Path(opened[0]).with_name(predict.modelBox.currentText)
+    reference = rv.predict(scans / "008.nii.gz", scans / "008_mask.nii.gz", model=model)
+    assert user.text(predict.headlineLabel).endswith(reference.sentence)
+
+
+def test_a_refusal_of_the_worker_is_shown_and_leaves_no_folder(module, ui, tmp_path):
+    user.type_into(ui.manifestEdit, str(manifest := cohort_files.write_manifest(tmp_path, 2)))
+    user.choose(ui.taskBox, "Test the chosen model")
+    user.type_into(ui.outcomeEdit, "--diagnosis; ls")
+    run(module)
+    assert "--diagnosis; ls" in user.text(ui.messageLabel) and "Traceback" not in ui.logText.plainText
+    assert not list((manifest.parent / "RadiomicsViT").glob("evaluate*"))
+
+
+@pytest.mark.parametrize("hung", [False, True])
+def test_cancel_ends_the_launcher_the_worker_and_its_workers(module, ui, tmp_path, monkeypatch, hung):
+    monkeypatch.setattr(jobs, "GRACE_SECONDS", 0.2 if hung else 60)
+    manifest = cohort_files.write_manifest(tmp_path, 1)
+    header, row = manifest.read_text().splitlines()
+    manifest.write_text("\n".join([header, *(f"{number}{row}" for number in range(5000))]))
+    user.type_into(ui.manifestEdit, str(manifest))
+    others = set(psutil.Process().children(recursive=True))
+    user.click(ui.runButton)
+    user.wait_until(lambda: ui.progressBar.value > 0)
+    assert "of 5000 images" in user.text(ui.statusLabel) and not ui.runButton.enabled
+    started = set(psutil.Process().children(recursive=True)) - others
+    assert len(started) >= 3
+    if hung:
+        (worker,) = (each for each in started if each.parent().ppid() == os.getpid())
+        worker.send_signal(signal.SIGSTOP)
+
+    user.click(ui.cancelButton)
+    user.wait_until(lambda: module.panel.cohort.job is None, seconds=30)
+    assert user.text(ui.messageLabel) == "Cancelled." and ui.runButton.enabled
+    user.wait_until(lambda: not any(map(is_working, started)), seconds=30)
+
+
+def is_working(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_nothing_is_installed_or_started_without_consent(module, ui, tmp_path, monkeypatch):
+    questions = []
+    monkeypatch.setattr(packages, "TABLES", ("pandas>=999",))
+    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", questions.append)
+    user.type_into(ui.manifestEdit, str(manifest := cohort_files.write_manifest(tmp_path, 1)))
+    user.click(ui.runButton)
+    assert "pandas>=999" in questions[0] and str(tmp_path / "home") in questions[0]
+    assert module.panel.cohort.job is None and "Nothing was installed" in user.text(ui.messageLabel)
+    with pytest.raises(rv.RadiomicsViTError, match="installPackages"):
+        module.logic.runCohort("predict", manifest)
+
+
+def test_where_torch_cannot_be_had_the_panel_says_so_and_offers_the_classical_models(ui, tmp_path, monkeypatch):
+    monkeypatch.setattr(packages, "TORCH", "torch>=999")
+    monkeypatch.setattr(packages, "canHaveTorch", lambda: False)
+    user.type_into(ui.manifestEdit, str(cohort_files.write_manifest(tmp_path, 1)))
+    user.choose(ui.taskBox, "Train and validate a vViT")
+    user.type_into(ui.outcomeEdit, "diagnosis")
+    assert "classical model" in user.text(ui.blockerLabel) and not ui.runButton.enabled
+    user.choose(ui.taskBox, "Train and validate a classical model")
+    assert ui.runButton.enabled

@@ -1,0 +1,131 @@
+"""Extraction and feature maps, through the logic and the Features tab."""
+
+import csv
+import sys
+
+import numpy as np
+import pytest
+import slicer
+
+import RadiomicsViTLib as rv
+from RadiomicsViTLib.features.maps import feature_maps
+from RadiomicsViTLib.imaging.image import Image
+from Testing.Slicer import scenes
+from Testing.Slicer.harness import slice_view, user
+
+IMAGE, MASK = scenes.phantom()
+
+
+@pytest.fixture
+def ui(module):
+    scenes.tumour()
+    module.enter()
+    user.choose(module.panel.tabs, "Features")
+    return module.panel.features.ui
+
+
+def assert_table_is(node, reference, rtol=1e-9):
+    names = [node.GetColumnName(index) for index in range(node.GetNumberOfColumns())]
+    assert names == reference.header()
+    values = np.transpose([scenes.column(node, name) for name in reference.names])
+    np.testing.assert_allclose(values, reference.values, rtol=rtol)
+
+
+@pytest.mark.parametrize("options", [{}, {"mode": "volume"}, {"params": "mri"}, {"plane": "coronal"}])
+def test_the_table_node_holds_what_the_library_gives(logic, options):
+    logic.extract(*scenes.tumour(), **options)
+    assert_table_is(logic.resultNode("features"), rv.extract(IMAGE, MASK, **options))
+
+
+def test_a_parameter_file_of_pyradiomics_gives_the_same_as_on_the_files(logic, data):
+    folder = data / "reference" / "pyradiomics"
+    image, mask, params = (
+        folder / "brain1_image.nrrd",
+        folder / "brain1_label.nrrd",
+        folder / "settings" / "Params.yaml",
+    )
+    table = logic.extract(scenes.load(image), scenes.load(mask, labels=True), params=params)
+    # Slicer turns this left-handed volume over as it loads it, and the mesh is not symmetric.
+    assert_table_is(logic.resultNode("features"), reference := rv.extract(image, mask, params=params), rtol=0.005)
+    textures = [at for at, name in enumerate(reference.names) if "_shape_" not in name]
+    np.testing.assert_allclose(table.values[:, textures], reference.values[:, textures], rtol=1e-9)
+
+
+def test_all_segments_get_rows_or_a_reason(module, ui):
+    segmentation = module.panel.inputs.ui.maskSelector.currentNode()
+    for name in ("Lower", "Nothing yet"):
+        segmentation.GetSegmentation().AddEmptySegment(name, name)
+    scenes.paint(segmentation, "Lower", np.roll(scenes.halves()[0], -42, axis=2), slicer.util.getNode("Scan"))
+    user.idle()
+    user.choose(ui.modeBox, "One for each segment (3D)")
+    user.click(ui.applyButton)
+    assert scenes.column(module.logic.resultNode("features"), "label") == ["Tumour", "Lower"]
+    assert "2 rows of 107" in user.text(ui.detailsLabel) and "'Nothing yet' (value 3)) is empty" in user.text(
+        ui.detailsLabel
+    )
+
+
+def test_binning_and_families_reach_the_table_the_count_and_the_export(module, ui, tmp_path):
+    user.pause(module)
+    occupied = len(np.unique(IMAGE.array[MASK.array > 0] // 25))
+    assert f": {occupied}." in user.text(ui.levelsLabel)
+    user.choose(ui.binningBox, "Fixed count")
+    user.type_into(ui.binCountBox, "4")
+    user.pause(module)
+    assert ": 4." in user.text(ui.levelsLabel) and "too few" in user.text(ui.levelsLabel)
+
+    user.toggle(ui.familyList, "Shape")
+    user.click(ui.applyButton)
+    reference = rv.extract(IMAGE, MASK, bin_count=4, families=["firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm"])
+    assert_table_is(module.logic.resultNode("features"), reference)
+    with user.dialogs(tmp_path / "features.csv"):
+        user.click(ui.exportButton)
+    with (tmp_path / "features.csv").open() as stream:
+        assert list(csv.reader(stream))[1:] == [["Tumour", *map(str, row[1:])] for row in reference.rows()]
+
+    user.choose(ui.paramsBox, "The 48 features of Fusco et al. 2022")
+    user.pause(module)
+    assert user.text(ui.staleLabel) and not ui.exportButton.enabled
+    user.click(ui.applyButton)
+    assert "of 48 features" in user.text(ui.detailsLabel) and not user.text(ui.staleLabel)
+
+
+def test_a_bad_parameter_file_disables_apply_by_name(ui, tmp_path):
+    (tmp_path / "params.json").write_text('{"setting": {"binWdith": 5}}')
+    with user.dialogs(tmp_path / "params.json"):
+        user.click(ui.browseParamsButton)
+    assert "binWdith" in user.text(ui.blockerLabel) and not ui.applyButton.enabled
+
+
+def test_a_missing_library_is_installed_only_after_asking(module, ui, tmp_path, monkeypatch):
+    import yaml
+
+    questions, installed, answers = [], [], [False, True]
+    monkeypatch.setitem(sys.modules, "yaml", None)
+    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", lambda text: questions.append(text) or answers.pop(0))
+    monkeypatch.setattr(
+        module.logic, "installPackages", lambda names: (installed.extend(names), sys.modules.update(yaml=yaml))
+    )
+    (tmp_path / "params.yaml").write_text("featureClass:\n  glcm: [Contrast]\n")
+    with user.dialogs(tmp_path / "params.yaml"):
+        user.click(ui.browseParamsButton)
+    assert "PyYAML" in questions[0] and not installed and "not installed" in user.text(ui.messageLabel)
+
+    user.click(ui.applyButton)
+    assert installed == ["PyYAML>=6"] and "1 rows of 1 features" in user.text(ui.detailsLabel)
+
+
+def test_a_feature_map_lies_on_the_lesion_and_is_transparent_elsewhere(module, ui):
+    view, volume, small = slice_view.slice_logic(), slicer.util.getNode("Scan"), np.zeros_like(MASK.array)
+    small[36:42, 48:58, 70:82] = 1
+    small[36:38, 48:50] = 0
+    scenes.paint(slicer.util.getNode("Outline"), "Tumour", small, volume)
+    user.choose(ui.mapFeatureBox, "firstorder_Skewness")
+    user.click(ui.mapButton)
+
+    overlay = module.logic.resultNode("feature map")
+    (reference,) = feature_maps(IMAGE, Image(small, MASK.geometry), features=["firstorder_Skewness"]).values()
+    shown = slicer.util.arrayFromVolume(overlay) >= overlay.GetDisplayNode().GetLowerThreshold()
+    assert shown.sum() == small.sum()
+    np.testing.assert_allclose(scenes.on_grid(overlay, volume)[small > 0], reference.array[shown], atol=1e-4)
+    assert view.GetSliceCompositeNode().GetForegroundVolumeID() == overlay.GetID()

@@ -1,0 +1,287 @@
+"""The real .ui files and the widget, worked by clicks."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import slicer
+from matplotlib import colormaps
+from PySide6 import QtCore, QtWidgets
+
+import RadiomicsViTLib as rv
+from RadiomicsViTLib.imaging.image import Image
+from RadiomicsViTLib.prediction.card import Figure
+from RadiomicsViTLib.prediction.model_file import load_model, save_model
+from RadiomicsViTLib.prediction.recipe import ClinicalInput
+from Testing.Slicer import scenes
+from Testing.Slicer.environments import needs
+from Testing.Slicer.harness import slice_view, user
+from Testing.Slicer.harness.application import REPOSITORY
+from Testing.Slicer.harness.pythonqt import unwrap
+
+IMAGE, MASK = scenes.phantom()
+
+
+@pytest.fixture
+def ui(module):
+    return module.panel.predict.ui
+
+
+@pytest.fixture
+def inputs(module):
+    return module.panel.inputs.ui
+
+
+def sentence(mask=MASK.array, **options):
+    return rv.predict(IMAGE, Image(mask, MASK.geometry), **options).sentence
+
+
+def test_a_newcomer_sees_a_result_in_two_clicks(module, inputs, ui, scene):
+    view, layout = slice_view.slice_logic(), scene.AddNewNodeByClass("vtkMRMLLayoutNode")
+    assert "research only" in user.text(inputs.researchLabel)
+    user.click(inputs.exampleButton)
+    user.click(ui.applyButton)
+
+    reference = rv.predict(IMAGE, MASK)
+    assert user.text(ui.headlineLabel) == reference.sentence
+    assert reference.range_text in user.text(ui.detailsLabel)
+    assert reference.model.card.performance in user.text(ui.modelSummaryLabel)
+    assert [int(row[1]) for row in user.cells(ui.sliceTable)] == reference.slice_indices.tolist()
+    assert view.GetSliceCompositeNode().GetForegroundVolumeID() == module.logic.resultNode("probability").GetID()
+    assert layout.GetViewArrangement() == layout.SlicerLayoutFourUpPlotView
+
+    user.click_row(ui.sliceTable, 2)
+    assert view.GetSliceOffset() == pytest.approx(float(user.cells(ui.sliceTable)[2][2]))
+    user.pause(module)
+    assert unwrap(ui.sliceTable).currentRow() == 2
+    user.click(ui.featuresButton)
+    assert layout.GetViewArrangement() == layout.SlicerLayoutFourUpPlotTableView
+
+
+def test_apply_says_why_it_is_disabled_at_every_step(inputs, ui):
+    def blocked():
+        assert ui.applyButton.enabled == (not user.text(ui.blockerLabel))
+        return user.text(ui.blockerLabel)
+
+    volume, (lower, upper) = scenes.volume(IMAGE.array), scenes.halves()
+    scenes.segmentation(volume, "Blank")
+    scenes.segmentation(volume, "Parts", Lower=lower, Upper=upper)
+    assert "Choose a volume" in blocked()
+    user.choose(inputs.volumeSelector, "Scan")
+    assert "Choose a segmentation" in blocked()
+    user.choose(inputs.maskSelector, "Blank")
+    assert "no segment" in blocked()
+    user.choose(inputs.maskSelector, "Parts")
+    assert "Several segments" in blocked()
+
+    user.choose(inputs.combineBox, "Merged into one")
+    user.click(ui.applyButton)
+    assert user.text(ui.headlineLabel) == sentence()
+    user.choose(inputs.combineBox, "Each in turn")
+    user.click(ui.applyButton)
+    assert user.text(ui.headlineLabel) == f"Lower: {sentence(lower)}\nUpper: {sentence(upper)}"
+    user.toggle(inputs.segmentList, "Lower")
+    user.click(ui.applyButton)
+    assert user.text(ui.headlineLabel) == sentence(upper)
+    user.toggle(inputs.segmentList, "Upper")
+    assert "Tick" in blocked()
+
+
+def test_update_as_i_edit_predicts_once_after_a_burst_of_strokes_and_leaves_the_view(module, ui, monkeypatch):
+    from RadiomicsViTSlicer import predicting
+
+    view, (volume, segmentation) = slice_view.slice_logic(), scenes.tumour()
+    module.enter()
+    user.click(ui.liveCheckBox)
+    user.pause(module)
+    assert user.text(ui.headlineLabel) == sentence()
+
+    runs, run = [], predicting.run
+    monkeypatch.setattr(predicting, "run", lambda: runs.append(run()))
+    view.SetSliceOffset(-7)
+    for stroke in reversed(scenes.halves()):
+        scenes.paint(segmentation, "Tumour", stroke, volume)
+    user.pause(module)
+    assert len(runs) == 1 and len(user.cells(ui.sliceTable)) == len(runs[0]["Tumour"].slice_indices) < 40
+    assert not user.text(ui.staleLabel) and view.GetSliceOffset() == -7
+
+    scenes.paint(segmentation, "Tumour", 0 * MASK.array, volume)
+    user.pause(module)
+    assert user.text(ui.headlineLabel) == "No result." and "empty" in user.text(ui.detailsLabel)
+    assert not slicer.util.arrayFromVolume(module.logic.resultNode("probability")).any()
+
+
+def test_an_unlike_case_leads_with_the_reason_and_a_bad_value_with_a_refusal(module, inputs, ui):
+    user.click(inputs.exampleButton)
+    user.type_into(module.panel.predict.clinical.controls["age"], "630")
+    user.click(ui.applyButton)
+    assert "Do not rely" in user.text(ui.unlikeLabel) and "630" in user.text(ui.unlikeLabel)
+    assert user.text(ui.headlineLabel).startswith("Unreliable")
+    assert ui.unlikeLabel.y < ui.headlineLabel.y
+
+    user.type_into(module.panel.predict.clinical.controls["age"], "sixty")
+    user.click(ui.applyButton)
+    assert "must be a number" in user.text(ui.messageLabel) and user.text(ui.staleLabel)
+
+
+def test_another_volume_does_not_inherit_the_last_patients_age(module, inputs):
+    user.click(inputs.exampleButton)
+    user.type_into(module.panel.predict.clinical.controls["age"], "63")
+    scenes.volume(IMAGE.array, name="Next patient")
+    user.choose(inputs.volumeSelector, "Next patient")
+    assert module.panel.predict.clinical.controls["age"].text == ""
+
+
+def test_explanation_export_and_report(module, inputs, ui, tmp_path):
+    user.click(inputs.exampleButton)
+    user.click(ui.explainCheckBox)
+    user.click(ui.applyButton)
+    reference = rv.predict(IMAGE, MASK, explain=True)
+    assert [row[1] for row in user.cells(ui.explanationTable)] == list(reference.explanation.contributions)
+
+    with user.dialogs(tmp_path / "result.csv", "", tmp_path / "case.html") as opened:
+        for button in (ui.exportButton, ui.reportButton, ui.reportButton):
+            user.click(button)
+    assert len((tmp_path / "result.csv").read_text().splitlines()) == 41
+    assert opened == [str(tmp_path / "case.html")] and reference.sentence in (tmp_path / "case.html").read_text("utf-8")
+
+    with user.dialogs(tmp_path / "result.csv" / "inside.csv"):
+        user.click(ui.exportButton)
+    assert "Cannot write" in user.text(ui.messageLabel)
+
+
+def test_a_model_file_brings_its_own_words_and_fields_and_they_stay_plain_text(module, inputs, ui, tmp_path):
+    clinical = (ClinicalInput(name="age"), ClinicalInput(name="<b>sex</b>", categories=("F", "M")))
+    card = {"outcome": "<img src=x> relapse", "intended_input": "A CT.", "figures": (Figure(label="AUC", value=0.6),)}
+    file = scenes.model_file(tmp_path / "mine ü.rvit", {"clinical": clinical}, limits=("Tiny cohort.",), **card)
+    user.click(inputs.exampleButton)
+    with user.dialogs(file):
+        user.click(ui.browseModelButton)
+    assert ui.modelBox.currentText == "mine ü.rvit"
+    assert user.text(ui.modelSummaryLabel).endswith("<img src=x> relapse.\nExpects: A CT.\nAUC: 0.600")
+    user.click(ui.cardCheckBox)
+    assert ui.cardText.visible and "Tiny cohort." in ui.cardText.plainText
+
+    user.choose(module.panel.predict.clinical.controls["<b>sex</b>"], "F")
+    user.click(ui.applyButton)
+    assert user.text(ui.headlineLabel) == sentence(model=file, clinical={"<b>sex</b>": "F"})
+    for label in unwrap(module.parent).findChildren(QtWidgets.QLabel):
+        assert "<" not in label.text() or label.textFormat() == QtCore.Qt.TextFormat.PlainText
+
+    user.choose(ui.modelBox, "glioma-survival")
+    user.click(ui.applyButton)
+    assert user.text(ui.headlineLabel) == sentence()
+    file.unlink()
+    user.choose(ui.modelBox, "mine ü.rvit")
+    assert "no model file" in user.text(ui.messageLabel) and ui.modelBox.currentText == "glioma-survival"
+
+
+def test_a_foreign_file_and_a_model_for_tables_are_refused_in_the_panel(inputs, ui, tmp_path):
+    user.click(inputs.exampleButton)
+    save_model(replace(load_model("glioma-survival"), recipe=None), tmp_path / "table.rvit")
+    with user.dialogs(__file__, tmp_path / "table.rvit"):
+        user.click(ui.browseModelButton)
+        assert "test_predict_panel.py" in user.text(ui.messageLabel) and ui.applyButton.enabled
+        user.click(ui.browseModelButton)
+    assert "trained on a table" in user.text(ui.blockerLabel) and not ui.applyButton.enabled
+
+
+def test_a_model_for_pictures_offers_a_pixel_size_and_a_second_view(module, inputs, ui):
+    for name, index in (("CC", 36), ("MLO", 42)):
+        picture = scenes.volume((IMAGE.array[index : index + 1] // 6).astype(np.uint8), np.eye(4), name)
+        scenes.segmentation(picture, f"{name} outline", Lesion=MASK.array[index : index + 1])
+    assert not ui.viewFields.visible
+    user.choose(ui.modelBox, "breast-cem-malignancy")
+    user.choose(inputs.volumeSelector, "CC")
+    user.choose(inputs.maskSelector, "CC outline")
+    assert inputs.pixelSizeBox.visible and not inputs.planeBox.visible
+    user.choose(ui.secondVolumeSelector, "MLO")
+    user.click(ui.applyButton)
+    assert "Choose a segmentation" in user.text(ui.messageLabel)
+    user.choose(ui.secondMaskSelector, "MLO outline")
+    user.click(ui.applyButton)
+    assert [row[0] for row in user.cells(ui.sliceTable)] == ["Lesion (CC)", "Lesion (MLO)"]
+
+
+def test_deleting_the_chosen_volume_chooses_no_other_and_lets_go_of_it(module, inputs, scene):
+    other = scenes.volume(IMAGE.array, name="Another patient")
+    user.click(inputs.exampleButton)
+    chosen = inputs.volumeSelector.currentNode()
+    assert chosen is not other and chosen.HasObserver(slicer.vtkSegmentation.SegmentAdded)
+    scene.RemoveNode(chosen)
+    user.idle()
+    assert inputs.volumeSelector.currentNode() is None
+    assert not chosen.HasObserver(slicer.vtkSegmentation.SegmentAdded)
+
+
+def test_closing_the_scene_empties_the_panel_and_lets_go_of_its_nodes(module, inputs, ui, scene):
+    user.click(inputs.exampleButton)
+    user.click(ui.applyButton)
+    volume = inputs.volumeSelector.currentNode()
+    scene.Clear()
+    user.pause(module)
+    assert not volume.HasObserver(slicer.vtkSegmentation.SegmentAdded)
+    assert not ui.resultArea.visible and "Choose a volume" in user.text(ui.blockerLabel)
+    user.click(inputs.exampleButton)
+    user.click(ui.applyButton)
+    assert user.text(ui.headlineLabel) == sentence()
+
+
+def test_reloading_the_module_leaves_no_observer_and_keeps_the_choices(scene):
+    def observers(subject):
+        return str(subject).count("vtkObserver")
+
+    volume, segmentation = scenes.tumour()
+    before = [observers(each) for each in (scene, volume, segmentation)]
+    first = user.open_module()
+    assert observers(scene) > before[0]
+    user.close_module(first)
+    parameters = first.logic.getParameterNode()
+    assert observers(scene) == before[0]
+    assert not any(node.HasObserver(slicer.vtkSegmentation.SegmentAdded) for node in (volume, parameters))
+    assert observers(volume) == before[1] and observers(segmentation) == before[2]
+
+    second = user.open_module()
+    assert second.panel.inputs.ui.volumeSelector.currentNode() is volume
+    user.close_module(second)
+
+
+def test_every_control_has_a_tooltip(module):
+    kinds = (QtWidgets.QAbstractButton, QtWidgets.QComboBox, QtWidgets.QLineEdit, QtWidgets.QAbstractSpinBox)
+    widgets = unwrap(module.parent).findChildren(QtWidgets.QWidget)
+    named = [each for each in widgets if each.objectName()[:3] not in ("", "qt_") and "Scroll" not in each.objectName()]
+    controls = [each for each in named if isinstance(each, (*kinds, QtWidgets.QAbstractScrollArea))]
+    assert len(controls) > 40
+    assert [each.objectName() for each in controls if not each.toolTip()] == []
+
+
+def test_the_module_registers_without_importing_the_library():
+    script = """
+import sys, types
+from Testing.Slicer.environments import needs
+from Testing.Slicer.harness import application, pythonqt
+application.start(), pythonqt.start()
+import RadiomicsViT
+RadiomicsViT.RadiomicsViT(parent := types.SimpleNamespace())
+assert not parent.icon.isNull() and parent.categories == ["Quantification"]
+assert "RadiomicsViTLib" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=REPOSITORY, check=True)
+
+
+def test_the_slice_view_draws_the_slices_probability_in_its_colour(logic):
+    needs(os.environ.get("DISPLAY") or sys.platform != "linux", "a display, such as xvfb-run gives")
+    view = slice_view.slice_logic()
+    result = logic.predict(*logic.loadExample())
+    view.ResizeSliceNode(300, 300)
+    view.FitSliceToAll()
+    logic.showSlice(20)
+    view.GetSliceCompositeNode().SetForegroundOpacity(1)
+    pixels = slice_view.render(view, 300, 300).reshape(-1, 3).astype(int)
+    coloured = pixels[np.ptp(pixels, axis=1) > 0]
+    viridis = np.array(colormaps["viridis"](result.slice_probabilities[20])[:3]) * 255
+    assert np.abs(np.median(coloured, axis=0) - viridis).max() < 20
+    assert len(np.unique(coloured, axis=0)) > 50  # the legend

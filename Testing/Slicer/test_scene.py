@@ -1,0 +1,144 @@
+"""Results that go out of date, and scenes that are saved and opened again."""
+
+import json
+import unittest
+from pathlib import Path
+
+import numpy as np
+import pytest
+import slicer
+
+import RadiomicsViTLib as rv
+from Testing.Slicer import scenes
+from Testing.Slicer.harness import user
+
+IMAGE, MASK = scenes.phantom()
+
+
+def brighten(volume, segmentation):
+    slicer.util.arrayFromVolume(volume)[38, 54, 74] += 100
+    slicer.util.arrayFromVolumeModified(volume)
+
+
+CHANGES = {
+    "a voxel": brighten,
+    "the outline": lambda volume, segmentation: scenes.paint(segmentation, "Tumour", scenes.halves()[0], volume),
+    "the spacing": lambda volume, segmentation: volume.SetSpacing(1.1, 1, 1),
+    "a transform": lambda volume, segmentation: scenes.transform(np.diag([1.1, 1, 1, 1]), segmentation),
+    "a deleted segment": lambda volume, segmentation: segmentation.RemoveSegment("Tumour"),
+    "a deleted volume": lambda volume, segmentation: slicer.mrmlScene.RemoveNode(volume),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_panel_and_the_nodes_say_when_a_result_is_out_of_date(module, change):
+    volume, segmentation = scenes.tumour()
+    module.logic.predict(volume, segmentation)
+    ui = module.panel.predict.ui
+    user.pause(module)
+    assert not user.text(ui.staleLabel) and ui.exportButton.enabled
+
+    CHANGES[change](volume, segmentation)
+    user.pause(module)
+    assert "Out of date" in user.text(ui.staleLabel) and not ui.exportButton.enabled
+    assert module.logic.resultNode("slices").GetName().endswith("(out of date)")
+    assert module.logic.resultNode("plot").GetTitle().startswith("Out of date")
+
+
+def test_a_result_is_current_again_once_the_change_is_undone_and_ignores_other_segments(logic):
+    volume, segmentation = scenes.tumour()
+    logic.predict(volume, segmentation, "Tumour")
+    scenes.paint(segmentation, "Tumour", scenes.halves()[0], volume)
+    assert logic.isStale()
+    scenes.paint(segmentation, "Tumour", MASK.array, volume)
+    segmentation.GetSegmentation().AddEmptySegment("Other")
+    volume.SetName("Renamed")
+    assert not logic.isStale()
+    assert logic.resultNode("slices").GetName() == "RadiomicsViT slices"
+
+
+def test_a_refused_run_leaves_the_last_result_marked(logic):
+    nodes = scenes.tumour()
+    logic.predict(*nodes)
+    with pytest.raises(rv.RadiomicsViTError):
+        logic.predict(*nodes, clinical={"age": "old"})
+    assert logic.resultNode("slices").GetName().endswith("(out of date)")
+
+
+def test_parameters_and_results_survive_saving_and_reopening(module, scene, tmp_path):
+    volume = scenes.volume(IMAGE.array)
+    segmentation = scenes.segmentation(volume, **dict(zip(("Lower", "Upper"), scenes.halves(), strict=True)))
+    segmentation.GetSegmentation().GetSegment("Lower").SetName("Ödem & <core>, 50%")
+    module.logic.predictEach(volume, segmentation, clinical={"age": 63}, explain=True)
+    user.pause(module)
+    inputs, ui = module.panel.inputs.ui, module.panel.predict.ui
+
+    def shown():
+        texts = [user.text(label) for label in (ui.headlineLabel, ui.detailsLabel, ui.staleLabel)]
+        tables = [[row[:-1] for row in user.cells(table)] for table in (ui.sliceTable, ui.explanationTable)]
+        return texts, tables, module.panel.predict.clinical.controls["age"].text, inputs.combineBox.currentText
+
+    before, probabilities = shown(), scenes.column(module.logic.resultNode("slices"), "Probability")
+    assert "Ödem & <core>, 50%: " in before[0][0]
+    scenes.reopen(tmp_path / "scene.mrb")
+    user.pause(module)
+    assert shown() == before
+    assert scenes.column(module.logic.resultNode("slices"), "Probability") == pytest.approx(probabilities, rel=1e-5)
+    assert inputs.volumeSelector.currentNode().GetName() == "Scan"
+    assert slicer.util.arrayFromVolume(module.logic.resultNode("probability")).max() > 0
+
+    nodes = scene.GetNumberOfNodes()
+    user.click(ui.applyButton)
+    assert shown() == before and scene.GetNumberOfNodes() == nodes
+
+
+def test_a_scene_of_release_1_0_opens_with_its_inputs_and_its_result(module, scene):
+    assert scene.ReadFromMRB(str(Path(__file__).with_name("release-1.0.mrb")), False)
+    user.pause(module)
+    ui = module.panel.predict.ui
+    assert module.panel.predict.clinical.controls["age"].text == "63"
+    assert user.text(ui.headlineLabel).endswith("probability of being alive at 365 days")
+    assert len(user.cells(ui.sliceTable)) == 40
+    assert module.panel.features.ui.binCountBox.value == 16
+    assert module.logic.resultNode("features").GetNumberOfRows() == 1
+
+    user.click(ui.applyButton)
+    assert user.text(ui.headlineLabel) == rv.predict(IMAGE, MASK, clinical={"age": 63}).sentence
+
+
+def test_a_scene_of_a_newer_format_is_refused_by_name_and_left_as_it_is(module):
+    nodes, parameters = scenes.tumour(), module.logic.getParameterNode()
+    parameters.SetParameter("Format", "2")
+    with pytest.raises(rv.RadiomicsViTError, match="format 2"):
+        module.logic.predict(*nodes)
+    user.pause(module)
+    assert "format 2" in user.text(module.panel.inputs.ui.messageLabel)
+    assert parameters.GetParameter("Format") == "2"
+
+
+@pytest.mark.parametrize("stored", ["{", json.dumps({"model": 3}), json.dumps({"modle": "x"})])
+def test_damaged_settings_in_a_scene_are_refused_in_words(logic, stored):
+    logic.getParameterNode().SetParameter("PredictSettings", stored)
+    with pytest.raises(rv.RadiomicsViTError):
+        logic.predict(*scenes.tumour())
+
+
+def test_the_self_test_passes_and_can_fail(monkeypatch):
+    from RadiomicsViT import RadiomicsViTTest
+    from RadiomicsViTSlicer import selftest
+
+    RadiomicsViTTest().runTest()
+    monkeypatch.setitem(selftest.KNOWN_FEATURES, "original_glcm_Contrast", 25.0)
+    with pytest.raises(AssertionError):
+        selftest.checkExample(unittest.TestCase())
+
+
+def test_the_self_tests_values_are_those_of_pyradiomics():
+    from radiomics.featureextractor import RadiomicsFeatureExtractor
+
+    from RadiomicsViTSlicer.selftest import KNOWN_FEATURES
+
+    extractor = RadiomicsFeatureExtractor(additionalInfo=False)
+    extractor.disableAllFeatures()
+    extractor.enableFeaturesByName(shape=["VoxelVolume"], firstorder=["Mean"], glcm=["Contrast"])
+    assert dict(extractor.execute(IMAGE.to_sitk(), MASK.to_sitk())) == pytest.approx(KNOWN_FEATURES)
