@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--min-icc", type=float, metavar="X", help="keep features with this ICC (one reader: on perturbed masks)")
     add("--reader", metavar="COLUMN", help="for the ICC: whose outline each row of a table is from")
     add("--second-masks", metavar="COLUMN", help="for the ICC: a manifest's column of a second reader's masks")
-    add = add_binning_options(parser).add_argument
+    group = add_binning_options(parser)
+    group.description = "For a manifest. Unless these or the recipe say otherwise, a study uses 32 grey levels."
+    add = group.add_argument
     add("--mode", choices=MODES, help="measure each slice, or the whole lesion (default: volume)")
     add("--families", metavar="A,B", help="of shape, firstorder, glcm, glrlm, glszm, gldm and ngtdm")
     add("--feature-set", choices=("pyradiomics", "fusco"), help="fusco: the 48 of Fusco et al. 2022")

@@ -181,7 +181,7 @@ def _classes(table: DataFrame, column: str, positive: str | None, patients: Arra
         raise RadiomicsViTError(
             f"{found if spelling else f'Column {column!r} is empty'}. An outcome needs two classes."
         )
-    yes, no = _POSITIVE & spelling.keys(), (_NEGATIVE | {"-"}) & spelling.keys()
+    yes, no = spelling.keys() & _POSITIVE, spelling.keys() & (_NEGATIVE | {"-"})
     understood = bool(yes and no) and yes | no == spelling.keys() and not spelling.keys() >= _NOT_A_PAIR
     if positive is None and not understood:
         remedy = "Say which is the positive class with --positive VALUE."

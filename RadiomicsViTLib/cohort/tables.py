@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import gzip
 import itertools
+import os
 import re
 import zlib
 from collections import Counter
@@ -29,6 +30,7 @@ _MISSING = frozenset(
     {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "missing"}
     | {"unknown", "not available", "not applicable", "not reported", "#n/a", "#div/0!", "#num!", "#value!"}
 )
+_FOOTERS = frozenset({"total", "totals", "sum", "mean", "average", "median", "sd"})
 _DELIMITERS = ",;\t|"
 _HEADER_ROWS = 50  # how far down the header may be
 
@@ -36,15 +38,15 @@ _HEADER_ROWS = 50  # how far down the header may be
 def read_table(source: PathLike | DataFrame, *, expect: Sequence[str] = (), head: bool = False) -> DataFrame:
     """A CSV, TSV (either may be gzipped), xlsx or Parquet file, or a data frame, as stripped text cells.
 
-    The index is the row number that a spreadsheet shows. An empty cell is "". Titles above the header, empty rows
-    and repeats of the header are dropped. `expect` names likely columns, which settle which row is the header.
-    With `head`, only the first rows of a file are read.
+    The index is the row number that a spreadsheet shows. An empty cell is "". Titles above the header, empty rows,
+    repeats of the header and a last row of totals are dropped. `expect` names likely columns, which settle which row
+    is the header. With `head`, only the first rows of a file are read.
 
     Raises:
         RadiomicsViTError: if the file cannot be read, has no rows, or has a row that does not fit the header.
     """
-    pandas = require("pandas", "Reading a table")
-    if isinstance(source, pandas.DataFrame):
+    require("pandas", "Reading a table")
+    if not isinstance(source, str | os.PathLike):
         return _as_table(_frame_rows(source), expect, "the table")
     path = Path(source)
     try:
@@ -124,7 +126,7 @@ def _unescaped(cell: str) -> str:
 
 def _label_columns(table: DataFrame) -> list[str]:
     """The columns of a wide table that do not look like measurements, which are the ones that people look up."""
-    names = [name for name, cell in table.iloc[0].items() if not re.search(r"\d[.,]\d", cell)]
+    names = [str(name) for name, cell in table.iloc[0].items() if not re.search(r"\d[.,]\d", cell)]
     return names if len(names) <= 40 else [*names[:20], *names[-20:]]
 
 
@@ -210,6 +212,8 @@ def _as_table(lines: Iterable[list[str]], expect: Sequence[str], source: str) ->
     start = _header_position([row for _, row in rows[:_HEADER_ROWS]], expect)
     header = rows[start][1]
     body = [(number, row) for number, row in rows[start + 1 :] if row != header]
+    while body and body[-1][1][0].casefold().rstrip(":") in _FOOTERS:
+        body.pop()
     if not body:
         raise RadiomicsViTError(f"{source} has a header but no rows under it.")
     cells = np.full((len(body), len(header)), "", dtype=object)

@@ -135,14 +135,18 @@ def _outcome(outcome: OutcomeSpec | str) -> OutcomeSpec:
     return OutcomeSpec(column=outcome) if isinstance(outcome, str) else outcome
 
 
-def _open(source: Source, spec: OutcomeSpec, patient: str | None, seed: int, output: PathLike | None) -> Any:
+def _open(
+    source: Source, spec: OutcomeSpec, patient: str | None, seed: int, output: PathLike | None
+) -> Manifest | DataFrame:
     """The manifest or the table, after the checks that both jobs make before any work."""
     check_between("The seed", seed, 0, 2**32 - 1)
     require("sklearn", "A study")
-    data = source
-    if isinstance(source, str | os.PathLike) and holds_images(source):
+    data: Manifest | DataFrame
+    if isinstance(source, Manifest):
+        data = source
+    elif isinstance(source, str | os.PathLike) and holds_images(source):
         data = read_manifest(source, need_patients=patient is None)
-    elif not isinstance(source, Manifest):
+    else:
         data = read_table(source, expect=(*spec.columns, patient or "patient_id"))
     if output is not None:
         check_folder(output, _files(source, data))

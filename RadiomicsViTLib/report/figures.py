@@ -11,6 +11,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..arrays import Floats
 from ..stats.bootstrap import Estimate
 from ..stats.metrics import roc_curve
 from ..study.evaluation import Evaluation
@@ -29,7 +30,7 @@ _STYLE: Any = {
     "text.parse_math": False,  # a column's name may hold dollar signs
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=_COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(_COLOURS)})",
     "legend.frameon": False,
     "legend.fontsize": 8,
 }
@@ -96,6 +97,7 @@ def _unit_square(x_label: str, y_label: str, size: tuple[float, float] = _SQUARE
 def _roc(evaluation: Evaluation, band: Estimate, paper: Evaluation | None) -> Figure:
     figure, axes = _unit_square("1 \N{MINUS SIGN} specificity", "Sensitivity")
     axes.fill_between(curves.GRID, band.low, band.high, color=_COLOURS[0], alpha=0.15, linewidth=0)
+    lines: list[tuple[str, Floats, dict[str, Any]]]
     lines = [(f"Model, AUC {evaluation.auc.value:.2f}", band.value, {"linewidth": 2, "zorder": 3})]
     if paper:
         lines.append(

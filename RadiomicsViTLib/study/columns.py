@@ -23,7 +23,7 @@ _DIAGNOSTICS = re.compile(r"(^|[_:.])(diagnostics|general_info)[_.]", re.IGNOREC
 _OUTCOME_WORDS = re.compile(
     r"\b(surv|survival|os|pfs|dfs|dss|rfs|efs|follow ?up|fu|death|dead|died|deceased|alive|vital|events?|censor\w*"
     r"|status|outcome|target|class|diagnosis|malignan\w*|benign|histology|pathology|recurrence|relapse|progression"
-    r"|response|days|weeks|months)\b|^(time|y|duration)$"
+    r"|response|days|weeks|months)\b|^(time|duration)$"
 )
 _CLINICAL_WORDS = re.compile(r"\b(age|sex|gender|grade|stage|bi ?rads|pi ?rads|idh|mgmt|kps|ecog|bmi)\b")
 _BOOKKEEPING_WORDS = re.compile(
@@ -121,7 +121,9 @@ def _reason_by_values(values: Floats, outcomes: Outcomes, *, asked: bool) -> str
         return "a row number"
     both = outcomes.known & ~np.isnan(values)
     sides = [values[both & (outcomes.labels == side)] for side in (0, 1)]
-    if all(len(side) and is_constant(side) for side in sides):
+    if not all(map(len, sides)):
+        return "known for only one class" if len(set(outcomes.labels[outcomes.known])) > 1 else ""
+    if all(map(is_constant, sides)):
         return "a copy of the outcome"
     if outcomes.times is not None:
         both = outcomes.followed & ~np.isnan(values)

@@ -162,7 +162,7 @@ def mean_over_repeats(figures: Callable[..., Mapping[str, Floats]], *by_repeat: 
 
 
 def _exact_where_perfect(found: Mapping[str, Estimate], predictions: Predictions) -> dict[str, Estimate]:
-    """A figure of exactly 0 or 1 is the same in every resample, so it gets the exact binomial bound for its patients."""
+    """A figure of exactly 0 or 1 is the same in every resample, so it gets the exact binomial bound instead."""
     outcomes = predictions.outcomes
     calls = (predictions.probabilities >= predictions.thresholds).mean(axis=0) >= 0.5
     negatives, positives = outcomes.patients_by_class()

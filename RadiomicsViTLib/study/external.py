@@ -48,14 +48,15 @@ def evaluate_cohort(
 ) -> Findings:
     """Nothing of the model is fitted here. `clinical` names the baseline's columns; by default, the model's own."""
     of_images = isinstance(source, Manifest)
-    table = source.table if of_images else source
+    table, ids = (source.table, source.patient_column) if isinstance(source, Manifest) else (source, None)
     own = model.image_recipe.clinical if of_images else table_clinical(model)
     clinical = clinical or [each.name for each in own if not each.is_site and find_column(table, each.name)]
-    patient = patient or (source.patient_column if of_images else None)
-    lesions = read_lesions(table, spec, patient, clinical, None, of_images=of_images)
+    lesions = read_lesions(table, spec, patient or ids, clinical, None, of_images=of_images)
     lesions.outcomes.require_both_classes(1, "An evaluation")
     notes = _outcome_notes(model, lesions.outcomes)
-    scored = _score_images(model, source, lesions, run) if of_images else score_rows(model, lesions.rows)
+    scored = (
+        _score_images(model, source, lesions, run) if isinstance(source, Manifest) else score_rows(model, lesions.rows)
+    )
     lesions.leave_out(np.isnan(scored.probabilities), "no feature values")
     usable = lesions.usable
     outcomes, slices = lesions.outcomes.take(usable), usable[scored.slice_lesions]

@@ -28,7 +28,7 @@ def fit_preparation(values: Floats, sites: Bools, patients: Array, harmonised: B
     counts = np.array([len(set(patients[at_site])) for at_site in sites.T])
     usable = np.flatnonzero(counts >= FEWEST_PATIENTS_AT_A_SITE)
     if len(usable) > 1:
-        cells = np.ix_(usable, harmonised)
+        cells = usable[:, None], np.flatnonzero(harmonised)
         gains[cells], offsets[cells] = combat(scaler(values)[:, harmonised], sites[:, usable], counts[usable])
     return replace(scaler, site_gains=gains, site_offsets=offsets)
 

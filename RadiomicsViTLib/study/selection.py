@@ -36,7 +36,7 @@ class Selector:
             return self.features
         if rule == "auc":
             merit = 0.5 + np.abs(feature_aucs(self.values, self.labels, self.weights) - 0.5)
-            kept = np.flatnonzero(merit >= min(LEAST_AUC - 1e-12, merit.max()))
+            kept: Ints = np.flatnonzero(merit >= min(LEAST_AUC - 1e-12, merit.max()))
         else:
             kept = self._lasso[rule]
         return np.union1d(self.contenders[kept], self.features[self.training.clinical[self.features]])
@@ -58,7 +58,7 @@ class Selector:
         simplest = int(np.argmax(mean <= mean[best] + standard_error[best]))
         kept = np.abs(_path(values, target, penalties[: best + 1])) > 1e-12
         return {
-            rule: np.flatnonzero(kept[:, step]) if kept[:, step].any() else pull.argmax()[None]
+            rule: np.flatnonzero(kept[:, step]) if kept[:, step].any() else np.array([pull.argmax()])
             for rule, step in (("lasso-min", best), ("lasso-1se", simplest))
         }
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..cohort.outcomes import Outcomes
 from ..prediction.recipe import CLINICAL
 from ..stats.agreement import icc
@@ -83,7 +83,7 @@ def selection_table(validation: Validation) -> Columns:
     }
     if not kept:
         count = min(_LARGEST_WEIGHTS, max(len(design.inputs[ALL_INPUTS]) // 2, 1))
-        largest = [np.argsort(-np.abs(fold.ridge_weights), kind="stable")[:count] for fold in folds]
+        largest: list[Ints] = [np.argsort(-np.abs(fold.ridge_weights), kind="stable")[:count] for fold in folds]
         kept = {f"Among the {count} largest weights of the ridge (the model itself selects nothing)": largest}
     columns = np.array(design.sample.columns, dtype=object)
     shares = {

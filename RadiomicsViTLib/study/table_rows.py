@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -61,7 +62,7 @@ class TableRows:
 
 def patient_column(table: DataFrame, name: str | None) -> str:
     """The column `name`, or the one that is plainly the patient's id."""
-    found = None if name else find_column(table, *PATIENT_COLUMNS)
+    found = None if name else find_column(table, *PATIENT_COLUMNS[:-1])  # a bare "id" may well be the row's
     return found or require_column(table, name or "patient_id", "the patients (--patient)")
 
 
@@ -74,13 +75,16 @@ def group_rows(table: DataFrame, patient: str | None, outcomes: Outcomes | None 
     numbers = np.array([f"row {number}" for number in table.index])
     patients = np.array(texts(table, patient)) if patient else numbers
     roles = {patient: "the patient"} if patient else {}
-    lesions = np.full(len(table), "")
+    lesions, by_content = np.full(len(table), ""), None
     if (column := find_column(table, "lesion_id", "lesion")) and column != patient:
         lesions, roles[column] = np.array(texts(table, column)), "the lesion"
     elif outcomes is not None and not find_column(table, "slice", "slice_index", "view"):
         of_both_classes = set(patients[outcomes.labels == 1]) & set(patients[outcomes.labels == 0]) - {""}
-        lesions = numbers if of_both_classes else lesions
-    patient_number, lesion_number = (np.unique(ids, return_inverse=True)[1] for ids in (patients, lesions))
+        if of_both_classes:
+            lesions = numbers
+            by_content = np.argsort(np.argsort([zlib.crc32("".join(row).encode()) for row in table.to_numpy()]))
+    patient_number = np.unique(patients, return_inverse=True)[1]
+    lesion_number = np.unique(lesions, return_inverse=True)[1] if by_content is None else by_content
     unnamed = np.cumsum(patients == "") * (patients == "")  # rows without an id are not all one patient
     owners = np.unique(np.column_stack([patient_number, unnamed, lesion_number]), axis=0, return_inverse=True)[1]
     return TableRows(table, patients, lesions, owners.ravel(), roles)

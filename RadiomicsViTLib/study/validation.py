@@ -71,7 +71,7 @@ class Validation:
 
     def fold_numbers(self) -> Ints:
         """(repeats, lesions): the fold in which each lesion was tested."""
-        return np.array([by_lesion(folds, lambda fold, at=folds: at.index(fold)) for folds in self.repeats], dtype=int)
+        return np.array([by_lesion(folds, folds.index) for folds in self.repeats]).astype(int)
 
     def predictions(self, role: str) -> Predictions:
         """The held-out predictions of BEST, SAVED or a baseline."""
@@ -145,7 +145,7 @@ def _row_scores(design: Design, preparation: Preparation, fitted: list[Fitted], 
 
 def _class_totals(design: Design, lesions: Ints) -> Floats:
     outcomes = design.sample.outcomes.take(lesions)
-    return np.bincount(outcomes.labels == 1, outcomes.weights, minlength=2)
+    return np.bincount(outcomes.labels == 1, outcomes.weights, minlength=2).astype(float)
 
 
 def _tune(

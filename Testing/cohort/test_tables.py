@@ -29,6 +29,7 @@ SAVED_AS = {
     "names.csv": CLEAN.replace("patient_id,age,volume", " Patient ID , AGE,Volume "),
     "words.csv": CLEAN.replace("7,,", "7,Not available,").replace("-1", "\N{MINUS SIGN}1"),
     "trailing.csv": CLEAN.replace("\n", ",\n"),
+    "totals.csv": CLEAN + "Total,104,1234.75\nMean:,52,411.6\n",
     "joined.csv": CLEAN.replace("P 3", "patient_id,age,volume\nP 3"),
 }
 

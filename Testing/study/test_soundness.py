@@ -110,14 +110,18 @@ def test_steps_that_pipelines_share_are_fitted_once(monkeypatch):
     assert calls.count("synthetic_cases") <= 8
 
 
-@settings(max_examples=4)
-@given(st.integers(0, 1000))
-def test_the_order_of_the_rows_changes_nothing(seed):
+@settings(max_examples=3)
+@given(seed=st.integers(0, 1000))
+@pytest.mark.parametrize("rows_are_lesions", [False, True])
+def test_the_order_of_the_rows_changes_nothing(rows_are_lesions, seed):
     frame, recipe = made_up(24, rows=3), {"balancings": ["sasyno"], "classifiers": ["tree"], "folds": 2}
+    if rows_are_lesions:
+        frame["diagnosis"] = np.roll(frame["diagnosis"], 1)
     one, other = (
         validate(design_of(each, recipe), 0, HERE).predictions(BEST)
         for each in (frame, frame.sample(frac=1, random_state=seed))
     )
+    np.testing.assert_array_equal(one.probabilities, other.probabilities)
     np.testing.assert_array_equal(one.slice_probabilities, other.slice_probabilities)
 
 

@@ -29,9 +29,20 @@ def test_ids_outcomes_and_diagnostics_are_never_features_unasked():
     names = ["MRN", "StudyID", "survival_days", "OS (months)", "diagnostics_Image_Mean", "BIRADS", "age", "slice"]
     frame = frame.assign(**dict.fromkeys(names, noise), code=(frame["diagnosis"] == "benign") + 1, counter=range(60))
     frame = frame.assign(flat=2.5, blank=np.nan, remark="fine", original_glcm_Id=noise / 7, TimeToPeak=noise / 3)
+    frame["ki67"] = frame["f3"].where(frame["diagnosis"] == "malignant")
     found = loaded(frame)
     assert found.sample.columns == (*FEATURES, "original_glcm_Id", "TimeToPeak")
-    assert set(found.unused) == {*names, "code", "counter", "flat", "blank", "remark", "patient_id", "diagnosis"}
+    assert set(found.unused) == {
+        *names,
+        "code",
+        "counter",
+        "ki67",
+        "flat",
+        "blank",
+        "remark",
+        "patient_id",
+        "diagnosis",
+    }
     assert loaded(frame, {"columns": ["f0", "BI*", "diagnosis"]}).sample.columns == ("f0", "BIRADS")
     assert loaded(made_up(), {"exclude": ["F[2-5]"]}).sample.columns == ("f0", "f1")
 
