@@ -1,13 +1,12 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from Testing.run import DATA
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
-
-DATA = Path(os.environ.get("RADIOMICSVIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
 @pytest.fixture(scope="session")

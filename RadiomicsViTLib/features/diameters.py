@@ -41,7 +41,7 @@ class Corners:
         self._behind = np.array([flat[reach - offset :].take(before) for offset in offsets])
 
     def vertices(self, across: int | None = None) -> tuple[Ints, Segments]:
-        """The candidates' vertices (axes, points) in half steps, in groups: all in one, or by plane `across` an axis."""
+        """The candidates' vertices (axes, points) in half steps: all in one group, or by plane `across` an axis."""
         steps = slice(None) if across is None else self._steps[:, across] == 0
         corners = (~(self._ahead[steps] & self._behind[steps]).any(axis=0)).nonzero()[0]
         z, in_slice = split_keys(self._places.take(corners), self._strides[0])

@@ -53,7 +53,7 @@ class Distributions:
 
 
 def mean_over_directions(per_matrix: Sequence[Floats], regions: Ints) -> Floats:
-    """(features, regions): the mean of each feature over the matrices of a region. `regions` has each matrix's region."""
+    """(features, regions): the mean of each feature over the matrices of a region. `regions` gives each one's."""
     matrices = np.bincount(regions)
     return np.array([np.bincount(regions, values) for values in per_matrix]) / matrices
 

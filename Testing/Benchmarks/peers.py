@@ -1,0 +1,188 @@
+"""RadiomicsViT beside PyRadiomics, flash-radiomics and pictologics, in interleaved runs.
+
+    python -m Testing.Benchmarks.peers [JOB ...]
+
+Each peer is installed from PyPI into an environment of its own, which needs python3.11, python3.12, a C compiler and
+GNU time. pictologics then compiles for some minutes, once. It needs two idle cores and the real data.
+"""
+
+import argparse
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from RadiomicsViTLib.imaging.regions import load_lesion
+from Testing.run import DATA, PYRADIOMICS, ROOT, environment
+
+PEERS = {
+    "pyradiomics": ("3.11", ["numpy", "setuptools", "wheel"], PYRADIOMICS),
+    "flash": ("3.12", ["flash-radiomics==1.0.0", "numpy", "h5py", "SimpleITK", "pykwalify", "PyWavelets", "scipy"]),
+    "pictologics": ("3.12", ["pictologics==0.9.0", "SimpleITK"]),
+}
+THREAD_LIMITS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"]
+OPTIONS = dict.fromkeys([*THREAD_LIMITS, "FLASH_RADIOMICS_SEGMENT_CLASS_WORKERS", "PICTOLOGICS_DISABLE_WARMUP"], "1")
+WHOLE = [DATA / "glioma" / "whole" / name for name in ("Brats18_CBICA_AQQ_1", "BraTS2021_01476")]
+OUR_COMMAND = [sys.executable, "-m", "RadiomicsViTLib"]
+
+
+def contestant(tool, *words):
+    python = environment(f"peer-{tool}", *PEERS[tool]) if tool in PEERS else sys.executable
+    return [python, Path(__file__).with_name("contestants.py"), tool, *words]
+
+
+def in_memory(folder, job, lesions):
+    arrays = {
+        f"{kind}{n}": array
+        for n, pair in enumerate(lesions)
+        for kind, array in zip(("values", "mask"), pair, strict=True)
+    }
+    np.savez(folder / "lesions.npz", **arrays)
+    return {
+        tool: contestant(tool, job, folder / "lesions.npz")
+        for tool in ("ours", "pyradiomics", "flash", "ours_common", "pictologics")
+    }
+
+
+def gliomas():
+    with (DATA / "glioma" / "t1c.csv").open() as stream:
+        rows = list(csv.DictReader(stream))[::6]
+    lesions = [load_lesion(DATA / "glioma" / row["image"], DATA / "glioma" / row["mask"], label="all") for row in rows]
+    return [(lesion.values.astype(float), lesion.mask) for lesion in lesions]
+
+
+def slices(folder):
+    """104 features by slice, every sixth glioma, in memory"""
+    return in_memory(folder, "slices", gliomas())
+
+
+def volume(folder):
+    """107 features in 3D, the same nine gliomas, in memory"""
+    return in_memory(folder, "volume", gliomas())
+
+
+def disc(folder):
+    """104 features of a disc 500 pixels wide, in memory"""
+    random = np.random.default_rng(0)
+    texture = ndimage.gaussian_filter(random.normal(size=(1, 500, 500)), 2)
+    _, y, x = np.indices(texture.shape) - 249.5
+    return in_memory(
+        folder, "slices", [(1000 + 150 * texture / texture.std() + random.normal(0, 20, x.shape), np.hypot(x, y) < 250)]
+    )
+
+
+def whole_case(number=0):
+    return [f"{WHOLE[number % 2]}_{part}.nii.gz" for part in ("t1c", "mask")]
+
+
+def launch(folder):
+    """From launch to a slice table on disk, one whole BraTS case; and to a prediction"""
+    return {
+        "ours": [*OUR_COMMAND, "extract", *whole_case(), "--label", "all", "-o", folder / "ours.csv"],
+        **{tool: contestant(tool, "table", folder / "peer.csv", *whole_case()) for tool in PEERS},
+        "ours_predict": [*OUR_COMMAND, "predict", *whole_case(), "--model", "glioma-survival"],
+        "peer_again_pyradiomics": contestant("pyradiomics", "table", folder / "peer.csv", *whole_case()),
+    }
+
+
+def cohort(folder):
+    """50 whole cases from files to one slice table, on two cores"""
+    cases = []
+    for number in range(50):
+        image, mask = whole_case(number)
+        distinct = sitk.ReadImage(image)
+        distinct[0, 0, 0] = number
+        sitk.WriteImage(distinct, folder / f"{number}.nii.gz")
+        cases.append([folder / f"{number}.nii.gz", mask])
+    (folder / "cohort.csv").write_text(
+        "patient_id,image,mask\n" + "".join(f"{n},{i},{m}\n" for n, (i, m) in enumerate(cases))
+    )
+    words = [
+        "--manifest",
+        folder / "cohort.csv",
+        "--label",
+        "all",
+        "--workers",
+        "2",
+        "--no-cache",
+        "-o",
+        folder / "ours.csv",
+    ]
+    files = [path for case in cases for path in case]
+    others = {tool: contestant(tool, "table", folder / "peer.csv", *files) for tool in (*PEERS, "reading_only")}
+    return {"ours": [*OUR_COMMAND, "extract", *words], **others}
+
+
+def script(params, image, mask, tools=("ours", "pyradiomics")):
+    return {tool: contestant(tool, "execute", params, image, mask) for tool in tools}
+
+
+def filters(folder):
+    """Original, 5 LoG and 8 wavelet images in 3D (1,316 features), from the files of one whole BraTS case"""
+    image, mask = whole_case()
+    sitk.WriteImage(sitk.ReadImage(mask) > 0, folder / "mask.nii.gz")
+    return script("FULL", image, folder / "mask.nii.gz")
+
+
+def brain1():
+    return [DATA / "reference" / "pyradiomics" / f"brain1_{part}.nrrd" for part in ("image", "label")]
+
+
+def one_map(_):
+    """The map of PyRadiomics' example settings, on its brain1 case"""
+    return script("MAP", *brain1())
+
+
+def all_maps(folder):
+    """93 maps with windows of 3 x 3 x 3, on two slices of brain1"""
+    image, mask = brain1()
+    part = sitk.ReadImage(mask)
+    part[:, :, :13], part[:, :, 15:] = 0, 0
+    sitk.WriteImage(part, folder / "mask.nrrd")
+    return script("ALL_MAPS", image, folder / "mask.nrrd")
+
+
+JOBS = {job.__name__: job for job in (slices, volume, disc, launch, cohort, filters, one_map, all_maps)}
+
+
+def measure(command, folder):
+    """Wall seconds, CPU seconds and the peak MB of the largest process. A warm job reports its own seconds."""
+    # A child of this large process would start with its peak, so GNU time stands in between.
+    timed = ["/usr/bin/time", "-f", "%U %S %M", "-o", folder / "usage", *command]
+    started = time.perf_counter()
+    done = subprocess.run(timed, env=os.environ | OPTIONS | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True)
+    wall = time.perf_counter() - started
+    assert done.returncode == 0, done.stderr
+    user, system, peak = map(float, (folder / "usage").read_text().split())
+    seconds = json.loads(done.stdout.splitlines()[-1]) if done.stdout.startswith("[") else (wall, user + system)
+    return *seconds, peak / 1024
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(JOBS)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=3, help="the best round counts (default: 3)")
+    arguments = parser.parse_args()
+    for name in arguments.jobs or JOBS:
+        with tempfile.TemporaryDirectory() as scratch:
+            commands = JOBS[name](Path(scratch))
+            rounds = [
+                [measure(command, Path(scratch)) for command in commands.values()] for _ in range(arguments.rounds)
+            ]
+        print(f"\n{name}: {JOBS[name].__doc__}\n{'':24}  wall s    CPU s  peak MB  wall / ours above")
+        for tool, (wall, cpu, peak) in zip(commands, np.min(rounds, axis=0), strict=True):
+            if tool.startswith("ours"):
+                our_wall = wall
+            print(f"{tool:24}{wall:8.3f} {cpu:8.3f} {peak:8.0f} {wall / our_wall:8.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

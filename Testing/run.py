@@ -1,0 +1,79 @@
+"""Installs what the tests need into environments in this checkout, and runs the linters and the tests.
+
+    python3 Testing/run.py [pytest's arguments]
+
+It needs only Python 3.11 or 3.12 and a C compiler. Tests skip where something else is missing; see CONTRIBUTING.md.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("RADIOMICSVIT_DATA", ROOT.parent / "shared" / "data"))
+THIS_PYTHON = "{}.{}".format(*sys.version_info)
+# PyRadiomics' own release cannot be built past Python 3.11. The fork gives the same values.
+PYRADIOMICS = ["--no-build-isolation", "pyradiomics==3.0.1"]
+ORACLE = PYRADIOMICS if THIS_PYTHON == "3.11" else ["pyradiomics-bhklab"]
+SOURCES = ["RadiomicsViTLib", "RadiomicsViT/RadiomicsViT.py", "RadiomicsViT/RadiomicsViTSlicer", "Resources/Packaging"]
+
+
+def find_python(version):
+    """An interpreter of `version`: this one, one on the PATH, or one of pyenv's. None if there is none."""
+    if version == THIS_PYTHON:
+        return sys.executable
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    for candidate in [shutil.which(f"python{version}"), *pyenv.glob(f"versions/{version}.*/bin/python")]:
+        if candidate and subprocess.run([candidate, "-m", "venv", "-h"], capture_output=True).returncode == 0:
+            return candidate
+    return None
+
+
+def environment(name, version, *installs):
+    """The Python of `.venv-<name>`, after a `pip install` for each of `installs`, unless they were done already."""
+    folder = ROOT / f".venv-{name}"
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    lists = [ROOT / word for words in installs for word in words if word.endswith(".txt")]
+    wanted = repr([installs, [path.read_text() for path in (ROOT / "pyproject.toml", *lists) if lists]])
+    record = folder / "installed"
+    if not (record.exists() and record.read_text() == wanted):
+        print(f"Setting up {folder.name}", flush=True)
+        subprocess.run(
+            [find_python(version) or sys.exit(f"Python {version} is needed."), "-m", "venv", folder], check=True
+        )
+        for words in installs:
+            pip = subprocess.run(
+                [python, "-m", "pip", "install", "--quiet", *words], cwd=ROOT, capture_output=True, text=True
+            )
+            if pip.returncode:
+                sys.exit(pip.stdout + pip.stderr)
+        record.write_text(wanted)
+    return python
+
+
+def main():
+    with ThreadPoolExecutor() as pool:
+        tests = pool.submit(environment, "tests", THIS_PYTHON, ["-r", "Testing/requirements.txt"], ORACLE)
+        for slicer in ("5.10", "5.12") if find_python("3.12") else ():
+            environment(f"slicer-{slicer}", "3.12", ["-r", f"Testing/Slicer/requirements-{slicer}.txt"])
+    tools = tests.result().parent
+    display = ["xvfb-run", "--auto-servernum"] if shutil.which("xvfb-run") and not os.environ.get("DISPLAY") else []
+    checks = [
+        [tools / "ruff", "check"],
+        [tools / "ruff", "format", "--check"],
+        [tools / "lint-imports"],
+        [tools / "mypy", *SOURCES],
+    ]
+    pytest = [*display, tools / "pytest", "--numprocesses=auto", "--dist=worksteal", "-ra", *sys.argv[1:]]
+    variables = os.environ | {"MYPYPATH": "RadiomicsViT", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    for command in [pytest] if sys.argv[1:] else [*checks, pytest]:
+        if status := subprocess.run(command, cwd=ROOT, env=variables).returncode:
+            return status
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
