@@ -88,12 +88,7 @@ def extract_cohort(
                 "rows_with_warnings": dict(warnings),
             }
             spool.seek(0)
-            cases = ((leading, *pickle.load(spool)) for leading in cells)
-            if Path(output).suffix.lower() == ".csv":
-                write_csv_text(output, [*carried, *header], (_text(*case, list(header)) for case in cases), record)
-            else:
-                all_rows = ([*leading, *row] for leading, table, _ in cases for row in _rows(table, list(header)))
-                write_table(output, [*carried, *header], all_rows, record)
+            _write(output, list(carried), list(header), ((leading, pickle.load(spool)) for leading in cells), record)
     return Extracted(rows, failures, dict(warnings))
 
 
@@ -124,6 +119,21 @@ def _table_and_text(case: Case, *, settings: FeatureSettings, engine: str) -> tu
     """Turning numbers into text takes a fifth as long as computing them, so the workers share that too."""
     table = extract_case(case, settings=settings, engine=engine)
     return table, list(map(csv_line, table.rows()))
+
+
+def _write(
+    output: PathLike,
+    carried: list[str],
+    header: list[str],
+    cases: Iterator[tuple[list[str], tuple[FeatureTable, list[str]]]],
+    record: dict[str, object],
+) -> None:
+    if Path(output).suffix.lower() == ".csv":
+        text = (_text(leading, table, lines, header) for leading, (table, lines) in cases)
+        write_csv_text(output, carried + header, text, record)
+    else:
+        rows = ([*leading, *row] for leading, (table, _) in cases for row in _rows(table, header))
+        write_table(output, carried + header, rows, record)
 
 
 def _text(leading: list[str], table: FeatureTable, lines: list[str], header: list[str]) -> str:

@@ -26,14 +26,18 @@ def open_series(path: Path, *, frame: Frame = None, as_mask: bool = False) -> Sc
     With a `frame`, several series on one grid are the frames of one, as many scanners store the phases of DCE-MRI.
     """
     source, wanted = split_series(path)
-    files = [file for file in (folder_files(source) if source.is_dir() else [source]) if dicom_kind(file) == "image"]
+    kinds = {file: dicom_kind(file) for file in (folder_files(source) if source.is_dir() else [source])}
+    files = [file for file, kind in kinds.items() if kind == "image"]
     if not files:
-        swapped = any(dicom_kind(file) == "mask" for file in (folder_files(source) if source.is_dir() else [source]))
+        swapped = "mask" in kinds.values()
         advice = "It is a SEG or RTSTRUCT, so the image and the mask seem to be swapped." if swapped else ""
         raise RadiomicsViTError(f"{source} holds no DICOM image. {advice or 'Expected a series, or an image file.'}")
     series = find_series(files)
     if wanted in series or (not wanted and len(series) == 1):
-        return _as_scan(str(path), [series[wanted or next(iter(series))]], as_mask)
+        scan = _as_scan(str(path), [series[wanted or next(iter(series))]], as_mask)
+        one_of_many = files == [source] and scan.geometry.placed and scan.geometry.is_2d
+        note = "Only this one DICOM slice was read. For the whole series, give its folder."
+        return replace(scan, notes=(*scan.notes, note)) if one_of_many else scan
     grids = {_grid_key(min(slices, key=_depth).geometry, position=True) for slices in series.values()}
     if not wanted and frame is not None and len(grids) == 1:
         return _as_scan(str(path), list(series.values()), as_mask)

@@ -48,9 +48,13 @@ def split_series(path: Path) -> tuple[Path, str]:
 
 def folder_files(folder: Path) -> list[Path]:
     """The files in and under `folder`, in order, without hidden ones such as macOS's `._` copies."""
-    files = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    files, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:  # links can form a loop
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
         files += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(filter(os.path.isfile, files))
 

@@ -23,7 +23,7 @@ from .scan import Scan
 
 _SLAB_BYTES = 1 << 19  # stays in the processor's cache
 _BEST_DEFLATE_RATIO = 1100
-_gzip: tuple[Any, type[Exception]] = (gzip.GzipFile, zlib.error)
+_gzip: tuple[Any, Any] = (gzip.GzipFile, zlib.error)  # the reader and its error
 
 
 def use_fast_gzip() -> None:

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -68,6 +69,15 @@ def test_nnunet_channels_get_their_names_and_unpaired_files_are_listed(tmp_path,
     notes = capsys.readouterr().err
     assert "no mask: imagesTs/p_0000.nii" in notes
     assert "no image: labelsTr/q.nii" in notes
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+def test_linked_folders_are_followed_once(tmp_path):
+    draft(tmp_path / "store", ["a.png", "a_mask.png"])
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study/case").symlink_to(tmp_path / "store")
+    (tmp_path / "study/loop").symlink_to(tmp_path / "study")
+    assert draft(tmp_path / "study", []) == ["a ../store/a.png ../store/a_mask.png"]
 
 
 def test_a_spreadsheet_is_joined_by_patient(tmp_path, capsys):

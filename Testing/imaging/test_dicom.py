@@ -112,6 +112,13 @@ class TestSeries:
         with pytest.raises(RadiomicsViTError, match=r"2 between 85 and 92.5 mm \(after instance 3\)"):
             read_image(written(tmp_path, slices[:3] + slices[5:]))
 
+    def test_one_file_is_one_slice_and_says_so_and_monochrome1_is_inverted(self, tmp_path):
+        slices = series(VALUES[:1].astype(np.uint8))
+        slices[0].PhotometricInterpretation = "MONOCHROME1"
+        image = read_image(written(tmp_path, slices) / "IM0")
+        np.testing.assert_array_equal(image.array, 255 - VALUES[:1])
+        assert "give its folder" in notes(image)
+
     def test_uneven_slices_are_refused(self, tmp_path):
         slices = series(VALUES)
         for k, item in enumerate(slices[5:]):

@@ -36,6 +36,11 @@ def test_sixteen_bits_and_one_bit_are_kept(tmp_path):
     np.testing.assert_array_equal(lesion.values[lesion.mask], deep[INSIDE])
 
 
+def test_a_tiff_of_several_pages_is_a_volume(tmp_path):
+    file = picture(GREY, tmp_path / "a.tif", save_all=True, append_images=[PIL.Image.fromarray(WHITE)])
+    np.testing.assert_array_equal(read_image(file).array, [GREY, WHITE])
+
+
 def test_true_colour_becomes_luminance_and_says_so(tmp_path):
     colour = np.random.default_rng(1).integers(0, 256, (60, 80, 3), dtype=np.uint8)
     for source, spacing in ((picture(colour, tmp_path / "a.png"), None), (colour, (1, 1))):
