@@ -2,6 +2,8 @@
 
 import argparse
 import importlib
+import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -21,6 +23,7 @@ COMMANDS = {
 }
 BAD_INPUT = 2
 INTERRUPTED = 130
+BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,11 +42,21 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a redirected output cannot hold every file name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return arguments.run(arguments)
+        status = arguments.run(arguments)
+        sys.stdout.flush()
+        return status
     except RadiomicsViTError as error:
         print(f"radiomicsvit: {error}", file=sys.stderr)
         return BAD_INPUT
+    except MemoryError:
+        print("radiomicsvit: out of memory. Close other programs, or use fewer --workers.", file=sys.stderr)
+        return BAD_INPUT
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
     except KeyboardInterrupt:
         print("radiomicsvit: interrupted.", file=sys.stderr)
         return INTERRUPTED
