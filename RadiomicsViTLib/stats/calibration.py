@@ -5,7 +5,9 @@ import numpy as np
 from ..arrays import Array, Floats, Ints
 from .metrics import ratio, row_weights
 
-_SLOPE_PRIOR_SD = 0.5  # of the logarithm
+# Student's t on the logarithm of the slope. Its narrow centre keeps weak evidence from giving each fold its own slope,
+# which would shuffle the pooled predictions; its long tails give way to strong evidence.
+_PRIOR_DEGREES, _PRIOR_SCALE = 4, 0.25
 _WIDEST_LIKELY_SD = 1.5  # logits that spread further than this are expected to need flattening
 _RIDGE = 1e-6  # keeps the slope finite where the classes separate
 _NEWTON_STEPS = 50
@@ -79,8 +81,9 @@ def fit_calibration(
         lesions = np.clip(np.bincount(owner, share * slices), 1e-12, 1 - 1e-12)
         loss = -weights @ np.log(np.where(labels == 1, lesions, 1 - lesions))
         pushes = (weights * (lesions - labels) / (lesions * (1 - lesions)))[owner] * share * slices * (1 - slices)
-        gradient = np.array([pushes.sum(), pushes @ stretched + log_slope / _SLOPE_PRIOR_SD**2])
-        return loss + 0.5 * (log_slope / _SLOPE_PRIOR_SD) ** 2, gradient
+        spread = _PRIOR_DEGREES * _PRIOR_SCALE**2 + log_slope**2
+        gradient = np.array([pushes.sum(), pushes @ stretched + (_PRIOR_DEGREES + 1) * log_slope / spread])
+        return loss + (_PRIOR_DEGREES + 1) / 2 * np.log(spread), gradient
 
     start = [float(logit(np.average(labels, weights=weights))), 0.0]
     intercept, log_slope = minimize(cost, start, jac=True, bounds=[(-30, 30), (-10, 10)], tol=1e-10).x

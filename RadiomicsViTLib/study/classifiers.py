@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
@@ -113,14 +113,23 @@ def _svm(training: Training) -> Term:
     return as_linear(SVC(kernel="linear").fit(*training.arrays))
 
 
-def _ridge(training: Training) -> Term:
-    # Clinical and image features each get an equal share of the prior, or age would drown among a thousand textures.
+def _prior_sd(training: Training) -> Floats:
+    """Of each weight. Clinical and image features get equal shares, or age would drown among a thousand textures."""
     _, block, sizes = np.unique(training.clinical, return_inverse=True, return_counts=True)
-    prior_sd = np.sqrt(_PRIOR_VARIANCE / (len(sizes) * sizes[block]))
-    estimator = LogisticRegression(C=1.0, max_iter=1000).fit(
-        imputed(training.values) * prior_sd, training.labels, balanced_weights(training.labels, training.weights)
-    )
-    return Linear(weights=estimator.coef_[0] * prior_sd, bias=np.array(estimator.intercept_[0]))
+    return np.sqrt(_PRIOR_VARIANCE / (len(sizes) * sizes[block]))
+
+
+def _ridge(training: Training) -> Term:
+    (values, labels, weights), scale = training.arrays, _prior_sd(training)
+    estimator = LogisticRegression(C=1.0, max_iter=1000).fit(values * scale, labels, balanced_weights(labels, weights))
+    return Linear(weights=estimator.coef_[0] * scale, bias=np.array(estimator.intercept_[0]))
+
+
+def _least_squares(training: Training) -> Term:
+    """The first Newton step of `_ridge`, in closed form: a ridge regression on the labels' vote scores."""
+    (values, labels, weights), scale = training.arrays, _prior_sd(training)
+    estimator = Ridge(alpha=4.0).fit(values * scale, vote_score(labels), balanced_weights(labels, weights))
+    return Linear(weights=estimator.coef_ * scale, bias=np.array(estimator.intercept_))
 
 
 def _forest(training: Training) -> Term:
@@ -154,6 +163,8 @@ FITTERS: dict[str, Callable[[Training], Term]] = {
     "network": _network,
     "svm": _svm,
     "ridge": _ridge,
+    "least squares": _least_squares,
     "forest": _forest,
     "vvit": _vvit,
 }
+BLEND = ("least squares", "forest")

@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints
 from ..errors import RadiomicsViTError
 from ..prediction.classical import Preparation, Term, imputed, mean_score
 from ..stats.agreement import icc
-from .classifiers import FITTERS, Training
+from .classifiers import BLEND, FITTERS, Training
 from .preparation import fit_preparation
 from .recipe import Pipeline, StudyRecipe
 from .sample import Sample
@@ -87,7 +87,7 @@ def fit_pipelines(training: Training, inputs: Mapping[str, Ints], pipelines: Seq
             balanced.clear()  # holding every input's rows at once would multiply the memory
         features = selected[step]
         rows = (features.tobytes(), pipeline.balancing)
-        members = ("ridge", "forest") if pipeline.classifier == "blend" else (pipeline.classifier,)
+        members = BLEND if pipeline.classifier == "blend" else (pipeline.classifier,)
         for member in members:
             if (*rows, member) not in classifiers:
                 if rows not in balanced:

@@ -24,7 +24,7 @@ from .recipe import ALL_INPUTS, WORDS, Pipeline, StudyRecipe
 from .sample import Sample, group_means
 from .validation import BEST, SAVED, Tuned, validate
 
-RIDGE, CLINICAL_ALONE = "Ridge regression", "Clinical values alone"
+RIDGE, CLINICAL_ALONE = "Ridge logistic regression", "Clinical values alone"
 _IMAGES_ALONE = "Image features alone"
 _BREAST_PAPER = "The breast paper's best pipeline"
 

@@ -18,7 +18,7 @@ from .validation import Validation
 
 _FEW_IN_A_CLASS = 20
 _CLASSIFIERS = WORDS | {
-    "blend": "the mean score of a ridge logistic regression and 200 shallow extremely randomised trees, "
+    "blend": "the mean score of a least-squares ridge regression and 200 shallow extremely randomised trees, "
     "both with the classes weighted equally"
 }
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -60,6 +60,14 @@ def test_a_stored_pipeline_scores_new_rows_as_a_scikit_learn_pipeline_does(name)
     else:
         expected = (vote_score if name == "tree" else logit)(reference.predict_proba(test)[:, 1])
     np.testing.assert_allclose(stored.logits(test)[0], expected, atol=1e-6)
+
+
+def test_the_blends_linear_half_is_scikit_learns_ridge_classifier(blend):
+    frame = with_gaps(0)
+    prepared = blend.predictor.preparation(frame[NAMES].to_numpy())
+    reference = RidgeClassifier(alpha=6 / 4, class_weight="balanced").fit(np.nan_to_num(prepared), frame["diagnosis"])
+    expected = 2 * reference.decision_function(np.nan_to_num(prepared))
+    np.testing.assert_allclose(blend.predictor.terms[0](prepared), expected, atol=1e-9)
 
 
 def test_a_forest_votes_as_scikit_learns_does():
