@@ -42,9 +42,10 @@ drop:
   - "*LargeArea*"
   - "*ZoneVariance"
   - "depth_*"  # "down the image" means nothing in a mammogram
-training: {members: 10}
+training: {members: 10, distillation: 0, learning_rate: 0.004, noise: 0.7}
 validation:
   repeats: 5
+  designs_tried: 33
   baselines: {Area and number of islands alone: ["size_*"]}
   other_masks: [mask]
   subgroups: [placement, outline_types]

@@ -29,5 +29,5 @@ image:
 clinical: [age]
 drop: ["size_*", "*Surface"]  # areas are equal after resizing
 augmentation: {copies: 2, outline_pixels: 1, contrast: 0.15}
-training: {members: 10}
-validation: {repeats: 5}
+training: {members: 10, ridge: 3, distillation: 0.8, learning_rate: 0.001, epochs: 20}
+validation: {repeats: 5, designs_tried: 81}

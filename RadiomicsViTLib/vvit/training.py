@@ -117,17 +117,16 @@ class _Batches:
 def _optimise(network: VViT, batches: _Batches, epochs: int, on_epoch: Callable[[], object] | None) -> None:
     """Binary cross-entropy and Adam. The members' losses add up, and each gradient is its own member's alone."""
     training, parameters = batches.training, dict(network.named_parameters())
-    optimiser = torch.optim.AdamW(
-        [parameter for parameter in parameters.values() if parameter.requires_grad],
-        lr=training.learning_rate,
-        weight_decay=training.weight_decay,
-        fused=True,
-    )
+    learnt = [parameter for parameter in parameters.values() if parameter.requires_grad]
+    # The parameters become views of one vector: for a network this small, Adam's cost is in their number.
+    vector = torch.nn.utils.parameters_to_vector(learnt).detach()
+    torch.nn.utils.vector_to_parameters(vector, learnt)
+    optimiser = torch.optim.AdamW([vector], lr=training.learning_rate, weight_decay=training.weight_decay, fused=True)
     for _ in range(epochs):
         for values, present, targets, weights in batches.epoch():
             logits = forward(parameters, network.architecture, network.split, values, present, TORCH)
-            optimiser.zero_grad()
-            torch.nn.functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum").backward()
+            loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
+            vector.grad = torch.cat([gradient.flatten() for gradient in torch.autograd.grad(loss, learnt)])
             optimiser.step()
         optimiser.param_groups[0]["lr"] *= training.decay
         if on_epoch:

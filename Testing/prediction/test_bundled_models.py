@@ -1,0 +1,183 @@
+"""The three bundled models, as a user meets them."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import RadiomicsViTLib as rv
+from RadiomicsViTLib.imaging.phantom import tumour_phantom
+from RadiomicsViTLib.imaging.regions import load_lesion
+from RadiomicsViTLib.prediction.model_file import CHECKPOINTS, bundled_models, load_model
+from RadiomicsViTLib.prediction.predict import predict_lesion
+from RadiomicsViTLib.study.vvit_recipe import load_recipe
+from Testing.Benchmarks import robustness
+from Testing.prediction.synthetic import mammogram, ultrasound
+
+GLIOMA, US, CEM = "glioma-survival", "breast-us-malignancy", "breast-cem-malignancy"
+IMAGE, MASK = tumour_phantom()
+PHANTOMS = {GLIOMA: (IMAGE, MASK), US: ultrasound(), CEM: mammogram()}
+PINNED = {GLIOMA: (0.0, 0.0), US: (0.0, 0.0), CEM: (0.0, 0.0)}  # without age, and at 60
+
+
+@pytest.fixture(scope="module")
+def result():
+    return rv.predict(IMAGE, MASK, model=GLIOMA)
+
+
+@pytest.mark.parametrize("model", PINNED)
+def test_each_model_gives_its_known_output_on_a_phantom(model):
+    found = [rv.predict(*PHANTOMS[model], model=model, clinical=given).probability for given in (None, {"age": 60})]
+    assert found == pytest.approx(PINNED[model], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", PINNED)
+def test_each_file_is_small_follows_its_recipe_and_has_a_full_card(name):
+    model, recipe = load_model(name), load_recipe(name)
+    assert sorted(PINNED) == bundled_models()
+    assert (CHECKPOINTS / f"{name}.rvit").stat().st_size < 2e6
+    assert (model.recipe.image, model.card.limits) == (recipe.image, recipe.card.limits)
+    assert (model.predictor.kind, model.predictor.members) == ("vvit", recipe.training.members)
+    assert len(model.card.sections()) == 10
+    figures = {figure.label: figure for figure in (*model.card.figures, *model.card.checks)}
+    for suffix in ("", " without clinical values"):
+        low, high = figures[f"Calibration slope{suffix}"].interval
+        assert low < 1 < high
+        assert figures[f"Brier score{suffix}"].value < figures["Brier score of the prevalence alone"].value
+    assert figures["Share of held-out lesions flagged as out of domain"].value <= 0.05
+
+
+def test_the_mammogram_model_takes_no_measure_of_the_outline():
+    assert not [name for name in load_model(CEM).columns if any(word in name for word in ("shape", "outline", "size"))]
+
+
+def test_the_probability_is_the_mean_of_slices_that_differ_and_lies_in_its_range(result):
+    pixels = MASK.array.sum(axis=(1, 2))
+    np.testing.assert_array_equal(result.slice_indices, np.flatnonzero(pixels > 16))
+    np.testing.assert_array_equal(result.slice_pixels, pixels[pixels > 16])
+    assert result.probability == result.slice_probabilities.mean()
+    assert np.ptp(result.slice_probabilities) > 0.02
+    assert result.probability_range[0] < result.probability < result.probability_range[1]
+    assert result.in_domain
+
+
+@settings(max_examples=6)
+@given(st.sampled_from(["RAS", "PIR", "SLA", "LPI"]), st.floats(1e-3, 1e3), st.integers(0, 15))
+def test_orientation_intensity_scale_and_cropping_do_not_matter(result, orientation, scale, margin):
+    box = IMAGE.geometry.widen(load_lesion(IMAGE, MASK).box, margin)
+    image = sitk.DICOMOrient(sitk.Cast(IMAGE.crop(box).to_sitk(), sitk.sitkFloat64) * scale, orientation)
+    changed = rv.predict(image, MASK, model=GLIOMA)
+    assert changed.probability == pytest.approx(result.probability, abs=1e-4)
+    counts = sitk.GetArrayFromImage(sitk.DICOMOrient(MASK.crop(box).to_sitk(), orientation))
+    counts = np.moveaxis(counts, changed.slice_axis, 0).sum(axis=(1, 2))
+    np.testing.assert_array_equal(changed.slice_pixels, counts[changed.slice_indices])
+
+
+def test_an_ultrasound_needs_no_pixel_size_and_ignores_gain_and_mirroring():
+    image, mask = ultrasound(lobes=0.15)
+    plain = rv.predict(image, mask, model=US).probability
+    assert rv.predict(image * 0.5, mask, model=US, spacing=(0.07, 0.07)).probability == pytest.approx(plain, abs=1e-4)
+    assert rv.predict(image[:, ::-1], mask[:, ::-1], model=US).probability == pytest.approx(plain, abs=1e-4)
+    assert plain > rv.predict(*ultrasound(), model=US).probability + 0.1
+
+
+def test_two_views_are_averaged():
+    views = [load_lesion(*mammogram(enhancement)) for enhancement in (5, 60)]
+    faint, bright = (predict_lesion(view, CEM).probability for view in views)
+    assert faint < bright
+    assert predict_lesion(views, CEM).slice_probabilities == pytest.approx([faint, bright])
+
+
+@pytest.mark.parametrize("model", PINNED)
+def test_noise_is_out_of_domain(model):
+    mask = MASK.array if model == GLIOMA else PHANTOMS[model][1]
+    noise = rv.predict(
+        np.random.default_rng(0).uniform(40, 120, mask.shape), mask, model=model, spacing=(1,) * mask.ndim
+    )
+    assert not noise.in_domain
+    assert "noise" in noise.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ({"image": IMAGE, "mask": MASK, "clinical": {"Age": 630}}, "age is 630"),
+        ({"image": IMAGE, "mask": MASK, "clinical": {"age": -3}}, "age is -3"),
+        ({"image": IMAGE.array, "mask": IMAGE.array > 0, "spacing": (1.5, 1.5, 1.5)}, "volume"),
+        ({"image": IMAGE.array - 500, "mask": MASK.array, "spacing": (1, 1, 1)}, "negative"),
+        ({"image": IMAGE.array, "mask": MASK.array}, "no pixel size"),
+        ({"image": MASK.array * 100.0 + 0.5, "mask": MASK.array, "spacing": (1, 1, 1)}, "far from"),
+        ({"image": ultrasound()[0], "mask": np.ones((260, 320), np.uint8), "model": US}, "border"),
+        ({"image": mammogram()[0][150:350], "mask": mammogram()[1][150:350], "model": CEM}, "cropped"),
+        ({"image": mammogram()[0] * 16.0, "mask": mammogram()[1], "model": CEM}, "median intensity"),
+    ],
+)
+def test_a_case_unlike_the_training_data_is_flagged_with_its_reason(arguments, reason):
+    flagged = rv.predict(**arguments)
+    assert not flagged.in_domain
+    assert reason in " ".join(flagged.out_of_domain)
+    assert 0 <= flagged.probability <= 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"image": ultrasound()[0], "mask": ultrasound()[1]}, "image is 2D"),
+        ({"model": US}, "image is 3D"),
+        ({"model": "glioma"}, "glioma-survival"),
+        ({"clinical": {"aeg": 63}}, "Did you mean 'age'"),
+        ({"clinical": {"age": "old"}}, "must be a number"),
+        ({"clinical": {"age": float("inf")}}, "must be a number"),
+    ],
+)
+def test_what_does_not_suit_the_model_is_refused(arguments, message):
+    with pytest.raises(rv.RadiomicsViTError, match=message):
+        rv.predict(**{"image": IMAGE, "mask": MASK, **arguments})
+
+
+def test_prediction_and_its_report_import_only_numpy_scipy_and_simpleitk():
+    script = """
+import sys
+before = set(sys.modules)
+import RadiomicsViTLib as rv
+from RadiomicsViTLib.imaging.phantom import tumour_phantom
+from RadiomicsViTLib.prediction.case_report import case_report
+case_report(rv.predict(*tumour_phantom()))
+assert "scipy" not in sys.modules, "the glioma model should launch without SciPy"
+image, mask = (each.array[38] for each in tumour_phantom())
+for model in ("breast-us-malignancy", "breast-cem-malignancy"):
+    case_report(rv.predict(image, mask, model=model))
+print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    imported = {name for name in done.stdout.split() if not name.startswith("_")}
+    assert imported <= {"RadiomicsViTLib", "numpy", "scipy", "SimpleITK", "cython_runtime", "charset_normalizer"}
+
+
+@pytest.mark.parametrize(("model", "tolerance"), [(GLIOMA, 1e-6), (US, 0.01), (CEM, 0.05)])
+def test_a_whole_original_gives_the_probability_of_its_training_copy(data, model, tolerance):
+    pairs = [[predict_lesion(each, model) for each in pair] for pair in robustness.originals(data, model)]
+    assert len(pairs) >= 2
+    assert np.median([abs(copy.probability - whole.probability) for copy, whole in pairs]) < tolerance
+    assert all(whole.in_domain for _, whole in pairs)
+
+
+@pytest.mark.parametrize("model", PINNED)
+def test_small_changes_of_real_cases_move_the_probability_little(data, model):
+    lesions = [
+        (lesion, predict_lesion(lesion, model).probability) for lesion in robustness.real_lesions(data, model, 5)
+    ]
+    for name, change in robustness.CHANGES[model].items():
+        shifts = [abs(predict_lesion(change(lesion), model).probability - before) for lesion, before in lesions]
+        assert np.median(shifts) < (0.01 if name.startswith(("cropped", "stored", "intensity")) else 0.05), name
+
+
+def test_a_chest_ct_is_out_of_domain_for_the_glioma_model(data):
+    folder = data / "reference" / "pyradiomics"
+    flagged = rv.predict(next(folder.rglob("lung1_image*")), next(folder.rglob("lung1_label*")), model=GLIOMA)
+    assert "CT" in flagged.out_of_domain[0]

@@ -1,0 +1,150 @@
+"""Training from a manifest: soundness, views, feature tables and recipes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import RadiomicsViTLib as rv
+from RadiomicsViTLib.cohort.manifest import read_manifest
+from RadiomicsViTLib.cohort.outcomes import Outcomes, OutcomeSpec
+from RadiomicsViTLib.cohort.runner import RunSettings
+from RadiomicsViTLib.features.settings import FeatureSettings
+from RadiomicsViTLib.files import write_csv
+from RadiomicsViTLib.imaging.phantom import tumour_phantom
+from RadiomicsViTLib.prediction.recipe import InputRecipe
+from RadiomicsViTLib.stats.metrics import auc
+from RadiomicsViTLib.study.vvit_cases import predict_lesions
+from RadiomicsViTLib.study.vvit_cohort import Cohort, Sample, load_cohort
+from RadiomicsViTLib.study.vvit_fitting import equalise_sources, fit_model
+from RadiomicsViTLib.study.vvit_recipe import Augmentation, TrainingRecipe, Validation, load_recipe, recipe_names
+from RadiomicsViTLib.study.vvit_table import rescale_features
+from RadiomicsViTLib.study.vvit_training import train
+from RadiomicsViTLib.study.vvit_validation import cross_validate, split_by_slice
+from RadiomicsViTLib.vvit.settings import Training
+from Testing.cohort.cohorts import write_lines
+from Testing.prediction.synthetic import save, small_volume, write_cohort
+
+HERE, DIAGNOSIS = RunSettings(workers=0), OutcomeSpec(column="diagnosis")
+
+
+def quick(recipe="default", **changes):
+    validation = Validation(folds=3, repeats=1)
+    return replace(load_recipe(recipe), training=Training(epochs=2, members=3), validation=validation, **changes)
+
+
+@pytest.fixture(scope="module")
+def manifest(tmp_path_factory):
+    return write_cohort(tmp_path_factory.mktemp("cohort"))
+
+
+def test_a_split_by_patient_finds_nothing_in_random_outcomes_where_a_split_by_slice_finds_much():
+    rng = np.random.default_rng(0)
+    samples = tuple(Sample(name="", values=rng.normal(size=90) + 0.3 * rng.normal(size=(12, 90))) for _ in range(80))
+    outcomes = Outcomes(patients=np.arange(80) // 2, labels=np.arange(80) // 2 % 2 * 1.0, positive="a", negative="b")
+    columns = tuple(f"family{at // 10}_{at}" for at in range(90))
+    cohort, seen = Cohort(recipe=InputRecipe(), columns=columns, samples=samples, outcomes=outcomes), []
+
+    def fit(part):
+        seen.append(set(part.outcomes.patients))
+        return fit_model(part, quick(), seed=0)
+
+    sound = cross_validate(cohort, quick(), fit, seed=0).predictions
+    assert all(sum(patient not in each for each in seen) == 1 for patient in range(40))
+    leaky = split_by_slice(cohort, fit, seed=0)
+    assert auc(outcomes.labels, sound.probabilities[0]) == pytest.approx(0.5, abs=0.15)
+    assert auc(leaky.outcomes.labels, leaky.probabilities[0]) > 0.9
+
+
+def test_censoring_augmentation_and_clinical_values_go_through_training_and_prediction_alike(manifest):
+    recipe = quick(clinical=("age", "sex"), augmentation=Augmentation(copies=1, contrast=0.1, blur_pixels=0.3))
+    outcome = OutcomeSpec(time="days", event="died")
+    findings = train(manifest, outcome, recipe=recipe, run=HERE)
+    assert findings.auc > 0.9
+    assert [(each.patient, each.reason) for each in findings.left_out] == [("patient000", "has no label")]
+    assert findings.model.card.outcome == "being alive at 365 days"
+    assert findings.model.recipe.image.intensity == "median"
+    cohort = load_cohort(read_manifest(manifest), outcome, recipe, run=HERE)
+    assert not np.array_equal(cohort.samples[1].copies[0][0], cohort.samples[1].values[0])
+    for sample, result in zip(
+        cohort.samples, predict_lesions(read_manifest(manifest), findings.model, HERE), strict=True
+    ):
+        np.testing.assert_array_equal(result.prediction.features.values, sample.values)
+
+
+def test_a_feature_table_adds_patients_on_the_recipes_scale_and_images_win(manifest, tmp_path):
+    rows = []
+    for number in range(14, 30):
+        image, mask = small_volume(number, number % 2)
+        table = rv.extract(image * 5, mask, mode="volume", spacing=(1, 1, 1))
+        rows.append([f"patient{number:03}", ("benign", "malignant")[number % 2], *table.values[0]])
+    write_csv(tmp_path / "table.csv", ["patient_id", "diagnosis", *table.names], rows)
+    findings = train(manifest, DIAGNOSIS, recipe=quick(), features=tmp_path / "table.csv", run=HERE)
+    outcomes = findings.evaluation.predictions.outcomes
+    assert sorted(outcomes.patients) == [f"patient{number:03}" for number in range(30)]
+    assert len(set(findings.evaluation.predictions.slice_lesions)) == 16
+    assert findings.auc > 0.9
+    assert "lesion:original_glcm_MCC" not in findings.model.columns
+    assert any("table alone" in figure.label for figure in findings.model.card.figures)
+
+
+def test_rescaled_table_features_are_close_to_those_of_the_rescaled_image():
+    image, mask = (each.array for each in tumour_phantom())
+    settings = FeatureSettings(bin_width=25, families=("shape", "firstorder", "glcm"))
+    before, after = (rv.extract(image * k, mask, "volume", spacing=(1, 1, 1), params=settings) for k in (3.3, 4.7))
+    rescaled = rescale_features({name: before[name] for name in before.names}, np.array([4.7 / 3.3]))
+    assert len(rescaled) > 45
+    for name, value in rescaled.items():
+        assert value == pytest.approx(after[name], rel=0.05), name
+
+
+def test_each_source_gets_the_same_prevalence():
+    labels, sources = np.array([1, 1, 1, 0, 1, 0, 0, 0.0]), np.arange(8) // 4
+    weights = equalise_sources(labels, np.ones(8), sources)
+    assert [np.average(labels[sources == k], weights=weights[sources == k]) for k in (0, 1)] == pytest.approx([0.5] * 2)
+
+
+@pytest.mark.parametrize("name", ["breast-dce", "breast-cem-mri"])
+def test_the_breast_mri_recipes_train_and_predict_with_views_missing(tmp_path, name):
+    lines = ["patient_id,view,image,mask,diagnosis"]
+    for number in range(12):
+        image, mask = small_volume(number, number % 2)
+        views = {"MRI": (np.stack([0 * image + 50, image / 2, image + 50]), mask), "cc": (image[4], mask[4])}
+        for view in ["MRI"] if name == "breast-dce" or number == 3 else ["cc"] if number == 4 else views:
+            files = (save(array, tmp_path / f"{number}{view}{at}.nrrd") for at, array in enumerate(views[view]))
+            lines.append(",".join([f"p{number}", view, *files, str(number % 2)]))
+    path = write_lines(tmp_path / "manifest.csv", *lines)
+    findings = train(path, DIAGNOSIS, recipe=quick(name, augmentation=Augmentation()), run=HERE)
+    assert findings.auc > 0.85
+    result = rv.predict(tmp_path / "1MRI0.nrrd", tmp_path / "1MRI1.nrrd", model=findings.model, view="mri")
+    assert result.probability > 0.5
+    if name == "breast-cem-mri":
+        assert "Views not given: CC" in " ".join(result.warnings)
+        with pytest.raises(rv.RadiomicsViTError, match="Name it as one of: CC"):
+            rv.predict(image, mask, model=findings.model)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"clinical": ("Diagnosis",)}, "is the outcome or an id"),
+        ({"clinical": ("image",)}, "different texts"),
+        ({"clinical": ("weight",)}, "no clinical column 'weight'"),
+        ({"keep": ("original_gcml_*",)}, "Did you mean 'original_glcm_"),
+        ({"drop": ("*",)}, "leave no feature"),
+    ],
+)
+def test_inputs_that_cannot_be_right_are_refused(manifest, changes, message):
+    with pytest.raises(rv.RadiomicsViTError, match=message):
+        train(manifest, DIAGNOSIS, recipe=quick(**changes), run=HERE)
+
+
+def test_too_few_patients_are_refused(tmp_path):
+    with pytest.raises(rv.RadiomicsViTError, match="at least 5 patients in each class"):
+        train(write_cohort(tmp_path, 6), DIAGNOSIS, run=HERE)
+
+
+def test_every_recipe_loads_and_a_misspelt_setting_is_named(tmp_path):
+    assert all(isinstance(load_recipe(name), TrainingRecipe) for name in recipe_names())
+    with pytest.raises(rv.RadiomicsViTError, match="Did you mean 'epochs'"):
+        load_recipe(write_lines(tmp_path / "mine.yaml", "training: {epoks: 3}"))

@@ -1,0 +1,89 @@
+"""The training loop, the scaler and the linear path."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import rankdata
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from RadiomicsViTLib import RadiomicsViTError
+from RadiomicsViTLib.study.vvit_classifier import VViTClassifier
+from RadiomicsViTLib.study.vvit_recipe import load_recipe
+from RadiomicsViTLib.vvit.architecture import Architecture
+from RadiomicsViTLib.vvit.examples import Examples, fit_ridge, fit_tokeniser
+from RadiomicsViTLib.vvit.settings import Training
+from RadiomicsViTLib.vvit.training import train_ensemble
+
+COLUMNS = ["a_1", "b_1", "a_2", "b_2", "clinical:age"]
+X, FRESH = np.random.default_rng(0).normal(size=(2, 300, 5))
+EVERYONE = np.ones((1, 300), dtype=bool)
+
+
+def examples(labels, values=X):
+    return Examples.from_lesions(COLUMNS, list(values[:, None]), labels * 1.0, np.ones(len(labels)))
+
+
+def test_the_scaler_gives_ranks_marks_absent_tokens_and_bounds_outliers():
+    values = np.column_stack([np.exp(3 * X[:, 0]), X[:, 1], np.full(300, 4.0), X[:, 3], X[:, 4]])
+    tokeniser = fit_tokeniser(examples(X[:, 0] > 0, values), "quantile")
+    scaled, _ = tokeniser(values)
+    np.testing.assert_allclose(scaled[:, 0], np.sqrt(12) * (rankdata(X[:, 0]) / 300 - 0.5), atol=0.12)
+    np.testing.assert_allclose(scaled[:, 1], 0, atol=1e-7)
+    scaled, present = tokeniser(np.array([[1e300, np.nan, np.nan, np.nan, 0]]))
+    assert present.tolist() == [[True, False, True]]
+    assert scaled[0, :4] == pytest.approx([1.7, 0, 0, 0], abs=0.01)
+
+
+def test_the_linear_path_is_scikit_learns_ridge_and_needs_no_age():
+    own = examples(X[:, 0] + X[:, 1] + X[:, 4] + FRESH[:, 0] > 0)
+    tokeniser = fit_tokeniser(own, "standard")
+    scaled, shrink = tokeniser(X)[0], np.array([2, 2, 2, 2, 1]) ** -0.5
+    for last, count in ((False, 5), (True, 4)):
+        weights, _ = fit_ridge(own, scaled, tokeniser, EVERYONE[0], 4, clinical_last=last)
+        reference = LogisticRegression(C=1 / 4, tol=1e-8).fit((scaled * shrink)[:, :count], own.targets)
+        np.testing.assert_allclose(weights[:count], reference.coef_[0] * shrink[:count], atol=1e-3)
+
+
+@pytest.mark.parametrize("pretraining_epochs", [0, 40])
+def test_the_transformer_learns_an_interaction_between_tokens_that_no_linear_model_can(pretraining_epochs):
+    training = Training(
+        epochs=60 - pretraining_epochs, pretraining_epochs=pretraining_epochs, learning_rate=0.01, decay=1, noise=0,
+        token_dropout=0, distillation=0,
+    )  # fmt: skip
+    ensemble = train_ensemble(examples(X[:, 0] * X[:, 1] > 0), EVERYONE, Architecture(), training)
+    assert roc_auc_score(FRESH[:, 0] * FRESH[:, 1] > 0, ensemble.logits(FRESH)[0]) > 0.9
+    assert "head_hidden_weight" not in ensemble.parameters
+
+
+def test_a_member_never_sees_the_labels_of_those_it_leaves_out():
+    kept, labels = np.arange(300) % 2 == np.arange(2)[:, None], X[:, 0] > 0
+    first, second = (
+        train_ensemble(examples(each), kept, Architecture(), Training(epochs=3)).logits(FRESH)
+        for each in (labels, labels ^ kept[1])
+    )
+    np.testing.assert_array_equal(first[0], second[0])
+    assert np.corrcoef(first[1], second[1])[0, 1] < -0.9
+
+
+def test_the_classifier_is_repeatable_by_seed_and_takes_missing_values():
+    labels, values = np.where(X[:, 0] > 0, "yes", "no"), np.where(FRESH > 1.5, np.nan, X)
+    recipe = replace(load_recipe("default"), training=Training(epochs=3))
+    fits = [VViTClassifier(COLUMNS, seed, recipe).fit(values, labels) for seed in (0, 0, 1)]
+    first, again, other = (each.predict_proba(FRESH) for each in fits)
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+    assert fits[0].score(FRESH, np.where(FRESH[:, 0] > 0, "yes", "no")) > 0.9
+
+
+def test_the_recipe_paper_has_the_papers_settings():
+    recipe = load_recipe("paper")
+    training = recipe.training
+    assert (training.epochs, training.learning_rate, training.decay, training.weight_decay) == (600, 1e-4, 0.99, 0)
+    assert (training.members, training.unit, recipe.architecture.linear_path) == (1, "slice", False)
+
+
+def test_a_device_that_is_not_there_is_refused():
+    with pytest.raises(RadiomicsViTError, match="--device cpu"):
+        train_ensemble(examples(X[:, 0] > 0), EVERYONE, Architecture(), Training(), device="cuda:99")
