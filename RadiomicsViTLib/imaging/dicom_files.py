@@ -1,5 +1,6 @@
 """The slices that DICOM files hold, and where each lies. SimpleITK reads all but enhanced multi-frame files."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ DICOM_ENDINGS = (".dcm", ".dicom", ".ima")
 _SOP_CLASS = re.compile(rb"1\.2\.840\.10008\.(1\.3\.10|5\.1\.4\.1\.1\.[\d.]*\d)")
 _MASK_CLASS = re.compile(r"5\.1\.4\.1\.1\.(66\.[47]|481\.3)")
 _OTHER_CLASS = re.compile(r"1\.3\.10|5\.1\.4\.1\.1\.(4\.2|9|11|66|67|78|88|90|91|104|481\.([24-9]|\d\d))(\..*)?")
+_PIXEL_DATA = re.compile(rb"\xe0\x7f\x10\0(?:O[BW]\0\0)?(....)", re.DOTALL)  # the element's tag and length
 _TAGS = {
     "SOPInstanceUID": "0008|0018",
     "ImageType": "0008|0008",
@@ -166,6 +168,16 @@ def _enhanced_slices(path: Path, tags: dict[str, str]) -> list[Slice]:
 
 def _pixels(path: Path) -> Array:
     with itk_reader(path, dicom=True) as reader:
+        # Before SimpleITK 2.6, a file that was cut short is filled up with zeros. An icon's pixel data is too small to
+        # be taken for the image's.
+        content, pixels = path.read_bytes(), math.prod(reader.GetSize())
+        for element in _PIXEL_DATA.finditer(content):
+            if element[1] == b"\xff" * 4:  # compressed, which its decoder checks
+                break
+            if pixels <= (length := int.from_bytes(element[1], "little")) <= 8 * pixels:
+                if element.end() + length > len(content):
+                    raise unreadable(path, "it ends before its last pixel")
+                break
         return sitk_array(reader.Execute())
 
 
