@@ -42,4 +42,4 @@ image:
       glcm_Imc1, glcm_Imc2, glcm_JointAverage, glcm_JointEnergy, glcm_JointEntropy, glcm_SumEntropy, glcm_SumSquares]
 clinical: [age]
 training: {members: 10, ridge: 2, distillation: 0.8, learning_rate: 0.001, epochs: 20}
-validation: {repeats: 5, designs_tried: 120}
+validation: {repeats: 5, designs_tried: 121}

@@ -6,6 +6,7 @@ import importlib
 import io
 import json
 import math
+import tokenize
 import zipfile
 import zlib
 from pathlib import Path
@@ -35,7 +36,7 @@ _MAX_ENTRIES = 4096
 _DESCRIPTION = "model.json"
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, TypeError, LookupError, OverflowError,
-    SyntaxError,
+    SyntaxError, tokenize.TokenError,
 )  # fmt: skip
 
 
@@ -99,6 +100,7 @@ def _read(path: Path) -> Model:
         _check_sizes(archive)
         with archive.open(_DESCRIPTION) as stream:
             content = json.loads(stream.read(_MAX_JSON_BYTES), parse_constant=_finite, parse_float=_finite)
+        json.dumps(content, ensure_ascii=False).encode()  # half a surrogate pair is valid JSON, but cannot be shown
         if content["format"] != FORMAT:
             found, writer = (str(content.get(key))[:20] for key in ("format", "written_by"))
             raise RadiomicsViTError(

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..arrays import Floats
 from ..cohort.numbers import numbers
-from ..cohort.tables import column_key, find_column, require_column, source_of
+from ..cohort.tables import column_key, require_column, source_of
 from ..errors import RadiomicsViTError
 from ..prediction.recipe import LESION, ImageRecipe, column_name
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_MEDIAN, _ENTROPY = "original_firstorder_Median", "original_firstorder_Entropy"
+_MEDIAN = "original_firstorder_Median"
 _POWERS = {
     "firstorder": {
         0: "Skewness Kurtosis",
@@ -24,7 +24,7 @@ _POWERS = {
         -1: "Uniformity",
     },
     "glcm": {
-        0: "Correlation Idmn Idn Imc2",
+        0: "Correlation Idmn Idn Imc1 Imc2",
         1: "DifferenceAverage JointAverage SumAverage",
         2: "Autocorrelation ClusterTendency Contrast DifferenceVariance SumSquares",
         3: "ClusterShade",
@@ -32,7 +32,7 @@ _POWERS = {
         -2: "JointEnergy",
     },
 }
-"""Multiplying the image by k multiplies each feature by k to this power: exactly, or in the limit of many bins."""
+"""Multiplying the image by k multiplies each feature by k to this power: exactly, or nearly so with many bins."""
 _POWER_OF = {
     f"original_{family}_{name}": power
     for family, powers in _POWERS.items()
@@ -40,7 +40,7 @@ _POWER_OF = {
     for name in names.split()
 }
 _BITS_OF = {
-    _ENTROPY: 1,
+    "original_firstorder_Entropy": 1,
     "original_glcm_DifferenceEntropy": 1,
     "original_glcm_SumEntropy": 1,
     "original_glcm_JointEntropy": 2,
@@ -60,9 +60,7 @@ def lesion_columns(table: "DataFrame", recipe: ImageRecipe | None, measured: Seq
     features = {name: numbers(table, spelling[column_key(name)]) for name in names if column_key(name) in spelling}
     if recipe.intensity == "median":
         medians = numbers(table, require_column(table, _MEDIAN, "the intensity scale of each lesion"))
-        entropy = {_ENTROPY: numbers(table, column)} if (column := find_column(table, _ENTROPY)) else {}
-        rescaled = rescale_features(features | entropy, recipe.level / np.where(medians > 0, medians, np.nan))
-        features = {name: rescaled[name] for name in features if name in rescaled}
+        features = rescale_features(features, recipe.level / np.where(medians > 0, medians, np.nan))
     elif recipe.intensity != "raw":
         features = {name: values for name, values in features.items() if "_shape" in name}
     if not features:
@@ -82,6 +80,4 @@ def rescale_features(features: dict[str, Floats], factor: Floats) -> dict[str, F
             rescaled[name] = values * factor ** _POWER_OF[name]
         elif name in _BITS_OF:
             rescaled[name] = values + _BITS_OF[name] * bits
-        elif name == "original_glcm_Imc1" and _ENTROPY in features:  # mutual information, which stays, over entropy
-            rescaled[name] = values * features[_ENTROPY] / (features[_ENTROPY] + bits)
     return rescaled

@@ -1,4 +1,4 @@
-"""Damages a model file in many ways, and uses each under a cap on memory: python -m Testing.prediction.fuzzing DIR N."""
+"""Uses many damaged model files under a cap on memory: python -m Testing.prediction.fuzzing DIR N."""
 
 import json
 import random
