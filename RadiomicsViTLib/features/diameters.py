@@ -11,8 +11,9 @@ from ..arrays import Bools, Floats, Ints
 from .batch import directions
 from .segments import Segments, group_sorted, split_keys
 
-_PAIRS_AT_ONCE = 1 << 18
-_WORTH_A_HULL = 3000  # points in one group
+_FAN_STEPS = 2  # the fan points at the neighbours this far away
+_PAIRS_AT_ONCE = 1 << 16
+_WORTH_A_HULL = 10_000  # points in one group
 
 
 class Corners:
@@ -62,14 +63,18 @@ class Corners:
 def diameters(vertices: Ints, groups: Segments, spacing: Sequence[float], *, largest_only: bool = False) -> Floats:
     """The diameter of each group of `vertices`, or with `largest_only` the largest of them."""
     points = vertices * (np.array(spacing)[:, None] / 2)
-    # No two points are farther apart than their distances from a centre add up to. That rules out most of them,
-    # once some long distance is known: the one from the point that is farthest out.
-    radius = np.sqrt(_squared_lengths(points - groups.broadcast((groups.min(points) + groups.max(points)) / 2)))
-    outermost = groups.max(radius)
-    farthest_out = groups.max(np.where(radius == groups.spread(outermost), np.arange(len(radius)), 0))
-    known = np.sqrt(groups.max(_squared_lengths(points - groups.broadcast(points.take(farthest_out, axis=1)))))
-    least_radius = (known.max() if largest_only else known) * (1 - 1e-9) - outermost
-    able = (radius >= groups.spread(least_radius)).nonzero()[0]
+    points -= groups.broadcast(groups.mean(points))
+
+    # Every line runs close to one of a fan of directions, along which it looks nearly as long as it is. So a point can
+    # end a diameter only if, along some direction, it is nearly as far from the other extreme as the group is wide.
+    fan = directions(tuple(range(len(points))), (_FAN_STEPS,))[:, : len(points)]
+    along = (fan / np.linalg.norm(fan, axis=1, keepdims=True)).astype(np.float32) @ points.astype(np.float32)
+    low, high = groups.min(along), groups.max(along)
+    widest = (high - low).max(axis=None if largest_only else 0)
+    worst_cosine = (1 + (len(points) - 1) / (2 * _FAN_STEPS) ** 2) ** -0.5
+    needed = widest * (worst_cosine - 1e-5)
+    far = (along >= groups.broadcast(low + needed)) | (along <= groups.broadcast(high - needed))
+    able = far.any(axis=0).nonzero()[0]
     points, groups = points.take(able, axis=1), group_sorted(groups.index[able])[1]
     if len(groups) == 1 and len(able) > _WORTH_A_HULL:
         from scipy.spatial import ConvexHull
@@ -77,16 +82,12 @@ def diameters(vertices: Ints, groups: Segments, spacing: Sequence[float], *, lar
         points = points.take(ConvexHull(points.T, qhull_options="QJ").vertices, axis=1)
         groups = Segments(np.array([points.shape[1]]))
 
-    longest = np.empty(points.shape[1])
-    partners, first_partner = groups.position + 1, groups.spread(groups.starts)  # the points up to itself
-    at_once = max(1, _PAIRS_AT_ONCE // int(groups.sizes.max()))
-    for start in range(0, len(longest), at_once):
-        chosen = slice(start, start + at_once)
-        pairs = Segments(partners[chosen])
-        others = points.take(pairs.position + pairs.spread(first_partner[chosen]), axis=1)
-        longest[chosen] = pairs.max(_squared_lengths(pairs.spread(points[:, chosen]) - others))
-    return np.sqrt(longest.max(keepdims=True) if largest_only else groups.max(longest))
-
-
-def _squared_lengths(vectors: Floats) -> Floats:
-    return np.einsum("ap,ap->p", vectors, vectors)
+    # |p - q|² is the product of (p, |p|², 1) and (-2q, 1, |q|²). Padding adds the centre, which lies inside the hull.
+    padded = np.stack([groups.padded(row, 0) for row in (*points, (points**2).sum(axis=0))], axis=1)
+    ones = np.ones_like(padded[:, :1])
+    left = np.concatenate([padded, ones], axis=1).transpose(0, 2, 1)
+    right = np.concatenate([-2 * padded[:, :-1], ones, padded[:, -1:]], axis=1)
+    rows = max(8, _PAIRS_AT_ONCE // ones.size)
+    blocks = [(left[:, k : k + rows] @ right[:, :, k:]).max(axis=(1, 2)) for k in range(0, left.shape[1], rows)]
+    longest = np.sqrt(np.max(blocks, axis=0))
+    return longest.max(keepdims=True) if largest_only else longest

@@ -2,7 +2,7 @@
 
 With row sums D, it is the second-largest absolute eigenvalue of the symmetric matrix A = D^-1/2 P D^-1/2. The largest
 is always 1, with the vector D^1/2. With that taken out of A, the task is to find the dominant eigenvector v of the
-rest. The coefficient is then |A v|, whose error is the square of the error in v.
+rest. The coefficient is then |A v|. Its error is the square of the error in v, so v is sought in float32.
 """
 
 import numpy as np
@@ -11,11 +11,12 @@ from ..arrays import Floats, Ints
 from .distributions import Distributions
 from .segments import Segments, similar_sizes
 
-_LARGEST_TO_SQUARE = 110  # squaring costs size³, but has the least overhead
+_LARGEST_TO_SQUARE = 128  # squaring costs size³, but has the least overhead
 _SQUARINGS = (4, 2, 4, 4, 4, 4)  # between checks; after all of them, what is not told apart agrees to 1e-7
 _DOMINANT_SHARE = 0.8
 _POWER_STEPS = 6
-_LANCZOS_RESIDUAL = 3e-7
+_FIRST_LANCZOS_STEPS = 24
+_LANCZOS_RESIDUAL = 1e-6
 _TINY = 1e-36
 
 
@@ -25,20 +26,19 @@ def second_singular_values(pairs: Distributions, rows: Segments, lower: Ints, up
     entries = pairs.counts / (roots.take(lower) * roots.take(upper))
     top = roots / rows.spread(np.sqrt(2 * pairs.totals))
     i, j = rows.position.take(lower), rows.position.take(upper)
-    with_diagonal_doubled = entries + entries * (i == j)
+    with_diagonal_doubled = (entries + entries * (i == j)).astype(np.float32)
 
-    tops = rows.padded(top, 0)
-    vectors = np.zeros_like(tops)
+    tops = rows.padded(top.astype(np.float32), 0)
+    vectors = np.zeros(tops.shape)
     for members, size in similar_sizes(rows.sizes):
-        squaring = size <= _LARGEST_TO_SQUARE
         chosen = Segments(pairs.cells.sizes[members])
         cells = chosen.position + chosen.spread(pairs.cells.starts[members])
         first, i_, j_ = chosen.index * size**2, i.take(cells), j.take(cells)
-        known = tops[members, :size].astype(np.float32 if squaring else float)
+        known = tops[members, :size]
         matrices = np.einsum("mi,mj->mij", known, -known)
         flat, above, below = matrices.reshape(-1), first + i_ * size + j_, first + j_ * size + i_
-        flat[above] = flat[below] = flat.take(above) + with_diagonal_doubled.take(cells).astype(flat.dtype)
-        vectors[members, :size] = _by_squaring(matrices) if squaring else _by_lanczos(matrices)
+        flat[above] = flat[below] = flat.take(above) + with_diagonal_doubled.take(cells)
+        vectors[members, :size] = _by_squaring(matrices) if size <= _LARGEST_TO_SQUARE else _by_lanczos(matrices)
 
     v = vectors[rows.index, rows.position]
     product = np.bincount(lower, entries * v.take(upper), len(v)) + np.bincount(upper, entries * v.take(lower), len(v))
@@ -78,9 +78,9 @@ def _by_lanczos(matrices: Floats) -> Floats:
     """(matrices, size). The basis is kept orthogonal in full, so it ends at `size` steps at the latest."""
     count, size, _ = matrices.shape
     vectors, pending = np.empty((count, size)), np.arange(count)
-    basis = np.zeros((count, 25, size))
+    basis = np.zeros((count, _FIRST_LANCZOS_STEPS + 1, size), matrices.dtype)
     basis[:, 0] = _unit(np.sin(np.arange(1.0, size + 1) ** 2)[None])  # has a share of every eigenvector
-    diagonal, beside = np.zeros((2, count, size))
+    diagonal, beside = np.zeros((2, count, size), matrices.dtype)
     for step in range(size):
         so_far = basis[:, : step + 1]
         vector = basis[:, step, None] @ matrices
@@ -88,8 +88,8 @@ def _by_lanczos(matrices: Floats) -> Floats:
             shares = vector @ so_far.transpose(0, 2, 1)
             vector -= shares @ so_far
             diagonal[:, step] += shares[:, 0, step]
-        beside[:, step] = np.linalg.norm(vector[:, 0], axis=1)
-        basis[:, step + 1] = vector[:, 0] * ((beside[:, step] > 1e-12) / (beside[:, step] + _TINY))[:, None]
+        beside[:, step] = np.sqrt(np.einsum("mki,mki->m", vector, vector))
+        basis[:, step + 1] = vector[:, 0] * ((beside[:, step] > _LANCZOS_RESIDUAL) / (beside[:, step] + _TINY))[:, None]
         if step + 2 < basis.shape[1] and step + 1 < size:
             continue
         order = np.arange(step + 1)

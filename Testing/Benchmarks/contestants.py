@@ -78,7 +78,7 @@ def pictologics():
 
     def features(values, mask):
         inside = values[mask > 0]
-        levels = np.atleast_3d(np.where(mask, values // 25 - (inside.min() // 25 - 1), 0).astype(np.int32))
+        levels = np.atleast_3d(np.where(mask, np.floor(values / 25) - (inside.min() // 25 - 1), 0).astype(np.int32))
         families = ["glcm", "glrlm", "glszm", "ngtdm", "ngldm"]
         texture = calculate_all_texture_features(levels, np.atleast_3d(mask), int(levels.max()), families=families)
         return [*calculate_intensity_features(inside).values(), *texture.values()]

@@ -7,6 +7,7 @@ GNU time. pictologics then compiles for some minutes, once. It needs two idle co
 """
 
 import argparse
+import compileall
 import csv
 import json
 import os
@@ -52,21 +53,34 @@ def in_memory(folder, job, lesions):
     }
 
 
-def gliomas():
-    with (DATA / "glioma" / "t1c.csv").open() as stream:
-        rows = list(csv.DictReader(stream))[::6]
-    lesions = [load_lesion(DATA / "glioma" / row["image"], DATA / "glioma" / row["mask"], label="all") for row in rows]
+def gliomas(*names):
+    folder = DATA / "glioma" / "cases"
+    lesions = [
+        load_lesion(folder / f"{name}_t1c.nii.gz", folder / f"{name}_mask.nii.gz", label="all") for name in names
+    ]
     return [(lesion.values.astype(float), lesion.mask) for lesion in lesions]
 
 
+def usual_gliomas():
+    """Every sixth case, less those with over 100 grey levels, on which PyRadiomics is so slow that it would flatter us."""
+    with (DATA / "glioma" / "t1c.csv").open() as stream:
+        names = [Path(row["mask"]).name.removesuffix("_mask.nii.gz") for row in csv.DictReader(stream)]
+    return [(values, mask) for values, mask in gliomas(*names[::6]) if len(np.unique(values[mask] // 25)) <= 100]
+
+
 def slices(folder):
-    """104 features by slice, every sixth glioma, in memory"""
-    return in_memory(folder, "slices", gliomas())
+    """104 features by slice, usual gliomas, in memory"""
+    return in_memory(folder, "slices", usual_gliomas())
 
 
 def volume(folder):
-    """107 features in 3D, the same nine gliomas, in memory"""
-    return in_memory(folder, "volume", gliomas())
+    """107 features in 3D, the same gliomas, in memory"""
+    return in_memory(folder, "volume", usual_gliomas())
+
+
+def many_levels(folder):
+    """104 features by slice, a glioma with 313 grey levels, in memory"""
+    return in_memory(folder, "slices", gliomas("UCSF-PDGM-0004"))
 
 
 def disc(folder):
@@ -150,7 +164,7 @@ def all_maps(folder):
     return script("ALL_MAPS", image, folder / "mask.nrrd")
 
 
-JOBS = {job.__name__: job for job in (slices, volume, disc, launch, cohort, filters, one_map, all_maps)}
+JOBS = {job.__name__: job for job in (slices, volume, many_levels, disc, launch, cohort, filters, one_map, all_maps)}
 
 
 def measure(command, folder):
@@ -171,6 +185,7 @@ def main():
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(JOBS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=3, help="the best round counts (default: 3)")
     arguments = parser.parse_args()
+    compileall.compile_dir(ROOT / "RadiomicsViTLib", quiet=1)  # as pip did for the peers
     for name in arguments.jobs or JOBS:
         with tempfile.TemporaryDirectory() as scratch:
             commands = JOBS[name](Path(scratch))
