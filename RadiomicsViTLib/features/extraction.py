@@ -16,11 +16,12 @@ from ..imaging.scan import Frame
 from ..imaging.segments import Label
 from ..records import unknown_name
 from . import engine as native
-from .catalogue import SHAPE, SHAPE_2D, SHAPES, column_names, select
+from .catalogue import SHAPES, column_names, select
 from .discretisation import refuse_coarse_default, whole_levels
 from .family import Family
 from .params import Params, choose_settings
 from .settings import FeatureSettings, ImageType, Mode
+from .shape import SHAPE, SHAPE_2D
 from .table import FeatureTable, stack_tables
 
 MIN_SLICE_PIXELS = 17
@@ -115,10 +116,10 @@ def extract_lesion(
         if name not in known:
             raise unknown_name(kind, name, known)
     by_slice, settings = mode == "slices", replace(settings, mode=cast(Mode, mode))
+    planar = by_slice or lesion.image.array.shape[0] == 1
     lesion, region = prepare(lesion, settings, by_slice=by_slice)
     outline = region if settings.conditioning.resegment_shape else lesion.mask
     pixels = np.array([np.count_nonzero(plane) for plane in region])
-    planar = by_slice or lesion.image.array.shape[0] == 1
     families, warnings = _fitting_families(settings, outline, planar=planar)
     if by_slice:
         kept = pixels >= MIN_SLICE_PIXELS

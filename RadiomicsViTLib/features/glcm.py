@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Array, Floats, Ints
 from .batch import Batch
 from .distributions import Distributions, ratio
 from .family import Family, Feature
@@ -25,7 +25,7 @@ class Cooccurrences:
         if weights is not None:
             cells = cells.merged(np.append(weights, 1.0))  # the last direction pairs isolated voxels with themselves
         self.batch, self._cells, histogram = batch, cells, batch.histogram
-        self.pairs = Distributions(cells.direction * len(batch) + histogram.regions.index.take(cells.bin), cells.count)
+        self.pairs = Distributions(cells.direction * len(batch) + histogram.regions.index.take(cells.bin), cells.counts)
         self.regions = self.pairs.owners % len(batch)
         self.i, self.j = histogram.levels.take(cells.bin), histogram.levels.take(cells.bin + cells.column)
         self._on_diagonal = cells.column == 0
@@ -94,7 +94,7 @@ class Cooccurrences:
         return self.pairs.entropy + self.pairs.mean(~self._on_diagonal)
 
     @cached_property
-    def _rows(self) -> tuple[Segments, Ints, Ints, Floats]:
+    def _rows(self) -> tuple[Segments, Ints, Ints, Array]:
         """All matrices' rows in one list: the rows of each matrix, those of each cell's i and j, and the row sums."""
         bins, cells, counts = self.batch.histogram.regions, self._cells, self.pairs.counts
         rows = Segments(bins.sizes[self.regions])

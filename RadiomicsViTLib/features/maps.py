@@ -62,7 +62,8 @@ def feature_maps(
         settings = replace(
             settings, kernel=replace(settings.kernel, radius=checked(int, kernel_radius, "kernel_radius"))
         )
-    options = loading_options(settings, label=label, plane=plane) | {"margin": None}
+    options = loading_options(settings, label=label, plane=plane)
+    options["margin"] = None  # windows reach outside the region
     return lesion_maps(load_lesion(image, mask, spacing=spacing, frame=frame, **options), settings, progress)
 
 

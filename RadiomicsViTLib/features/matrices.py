@@ -17,14 +17,14 @@ class Cells(NamedTuple):
     direction: Ints
     bin: Ints
     column: Ints
-    count: Array
+    counts: Array
 
     def merged(self, weights: Floats) -> "Cells":
         """One matrix for each region: the weighted sum over directions."""
         width = int(self.column.max()) + 1
         weights = np.maximum(weights, np.finfo(float).tiny)  # a weight that underflowed must not empty a matrix
         keys, counts = tally(
-            self.bin * width + self.column, (int(self.bin.max()) + 1) * width, self.count * weights[self.direction]
+            self.bin * width + self.column, (int(self.bin.max()) + 1) * width, self.counts * weights[self.direction]
         )
         return Cells(np.zeros_like(keys), *split_keys(keys, width), counts)
 
@@ -56,7 +56,7 @@ def cooccurrences(batch: Batch) -> Cells:
         tallies.append((found[real] - 1, counts[real]))
 
     # A region of isolated voxels has no pairs. Each of its voxels is paired with itself.
-    lonely = ~batch.regions.max(ahead.any(axis=0))
+    lonely = ~batch.regions.max(ahead.max(axis=0) > 0)
     if lonely.any():
         tallies.append(tally(histogram.bins[batch.regions.spread(lonely)] * width, limit))
     return _cells(tallies, width)
@@ -72,7 +72,7 @@ def runs(batch: Batch, *, skip_trivial: bool) -> Cells:
     # A row is one bin in one direction. Only runs of two or more are traced; every other voxel is a run of one.
     starts = [row.nonzero()[0] for row in adjacent.same_ahead > adjacent.same_behind]
     first, per_direction = np.concatenate(starts), [len(voxels) for voxels in starts]
-    rows = histogram.bins.take(first) + (np.arange(len(starts)) * len(histogram)).repeat(per_direction)
+    rows: Ints = histogram.bins.take(first) + (np.arange(len(starts)) * len(histogram)).repeat(per_direction)
     lengths = _run_lengths(batch, first, adjacent.offsets.repeat(per_direction))
     width = int(lengths.max(initial=1)) + 1
     singles = np.tile(histogram.counts, len(starts)).astype(float)

@@ -7,7 +7,7 @@ rest. The coefficient is then |A v|. Its error is the square of the error in v, 
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Array, Floats, Ints
 from .distributions import Distributions
 from .segments import Segments, similar_sizes
 
@@ -41,7 +41,9 @@ def second_singular_values(pairs: Distributions, rows: Segments, lower: Ints, up
         vectors[members, :size] = _by_squaring(matrices) if size <= _LARGEST_TO_SQUARE else _by_lanczos(matrices)
 
     v = vectors[rows.index, rows.position]
-    product = np.bincount(lower, entries * v.take(upper), len(v)) + np.bincount(upper, entries * v.take(lower), len(v))
+    product: Array = np.bincount(lower, entries * v.take(upper), len(v)) + np.bincount(
+        upper, entries * v.take(lower), len(v)
+    )
     product -= top * rows.spread(rows.sum(top * v))
     return np.sqrt(rows.sum(product**2) / (rows.sum(v**2) + _TINY))
 
@@ -101,7 +103,8 @@ def _by_lanczos(matrices: Floats) -> Floats:
         undecided = (beside[:, step] * abs(mixture[:, -1]) > _LANCZOS_RESIDUAL).nonzero()[0]
         if not len(undecided):
             break
-        pending, matrices, diagonal, beside = (array[undecided] for array in (pending, matrices, diagonal, beside))
+        pending, matrices = pending[undecided], matrices[undecided]
+        diagonal, beside = diagonal[undecided], beside[undecided]
         basis = np.pad(basis[undecided], ((0, 0), (0, step // 2), (0, 0)))
     return vectors
 

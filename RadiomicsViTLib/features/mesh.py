@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Array, Bools, Floats, Ints
 from ..imaging.geometry import bounding_box
 from .segments import split_keys
 
@@ -53,7 +53,7 @@ def surface_size(mask: Bools, spacing: Sequence[float], *, watertight: bool) -> 
         inverted = source & _INVERTING_CORNER != 0
         source, sign = np.where(inverted, 255 - source, source), np.where(inverted, -1.0, 1.0)
 
-    def per_pattern(per_triangle: Floats) -> Floats:
+    def per_pattern(per_triangle: Floats) -> Array:
         return np.bincount(owners, per_triangle, 256)[source]
 
     voxel, counts = math.prod(spacing), np.bincount(patterns, minlength=256)
@@ -61,7 +61,8 @@ def surface_size(mask: Bools, spacing: Sequence[float], *, watertight: bool) -> 
     z, in_slice = split_keys(cells, shape[1] * shape[2])
     for axis, position in enumerate((z, *split_keys(in_slice, shape[2]))):
         volume += (sign * per_pattern(normals[:, axis])).take(patterns) @ position / 3
-    return volume * voxel, counts @ per_pattern(np.linalg.norm(normals * (voxel / np.array(spacing)), axis=1))
+    area = counts @ per_pattern(np.linalg.norm(normals * (voxel / np.array(spacing)), axis=1))
+    return float(volume * voxel), float(area)
 
 
 def _crossed_cells(masks: Bools) -> tuple[Ints, Ints, tuple[int, ...]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
 from .batch import Batch, Neighbours
 from .distributions import Distributions, ratio
 from .family import Family, Feature
@@ -81,7 +81,7 @@ class ToneDifferences:
         return 2 * (self.levels.sizes * self.variance + self.levels.sum(self.voxels.deviations(self.i) ** 2))
 
 
-def _neighbour_sums(batch: Batch, neighbours: Neighbours, weights: Floats | None) -> tuple[Floats, Floats]:
+def _neighbour_sums(batch: Batch, neighbours: Neighbours, weights: Floats | None) -> tuple[Array, Array]:
     """For each voxel, the sum of its neighbours' levels and their number, both weighted."""
     sides = (neighbours.ahead, neighbours.behind)
     if weights is None and batch.histogram.codes_are_levels:

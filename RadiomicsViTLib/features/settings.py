@@ -70,13 +70,11 @@ class FeatureSettings:
     def __post_init__(self) -> None:
         if self.bin_width is not None and self.bin_count is not None:
             raise RadiomicsViTError("Both a bin width and a bin count are set. Choose one.")
-        for binning in (self, *self.filters):
-            if binning.bin_width is not None and not 0 < binning.bin_width < math.inf:
-                raise RadiomicsViTError(f"The bin width must be a number above 0, but is {binning.bin_width}.")
-            if binning.bin_count is not None and not 1 <= binning.bin_count <= MAX_GREY_LEVELS:
-                raise RadiomicsViTError(
-                    f"The bin count must be from 1 to {MAX_GREY_LEVELS}, but is {binning.bin_count}."
-                )
+        for width, count in [(self.bin_width, self.bin_count), *((f.bin_width, f.bin_count) for f in self.filters)]:
+            if width is not None and not 0 < width < math.inf:
+                raise RadiomicsViTError(f"The bin width must be a number above 0, but is {width}.")
+            if count is not None and not 1 <= count <= MAX_GREY_LEVELS:
+                raise RadiomicsViTError(f"The bin count must be from 1 to {MAX_GREY_LEVELS}, but is {count}.")
         if not self.distances or not all(1 <= distance <= MAX_DISTANCE for distance in self.distances):
             raise RadiomicsViTError(
                 f"Distances must be from 1 to {MAX_DISTANCE} voxels, but are {list(self.distances)}."

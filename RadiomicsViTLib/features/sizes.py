@@ -18,7 +18,7 @@ class Sizes:
         self.batch, histogram = batch, batch.histogram
         self._owners = cells.direction * len(batch) + histogram.regions.index.take(cells.bin)
         self._rows = cells.direction * len(histogram) + cells.bin
-        self.p = Distributions(self._owners, cells.count)
+        self.p = Distributions(self._owners, cells.counts)
         self.regions = self.p.owners % len(batch)
         self.i, self.j = histogram.levels.take(cells.bin), cells.column.astype(float)
         self.i2, self.j2 = self.i**2, self.j**2

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
 from ..errors import RadiomicsViTError
 from .geometry import Box
 from .image import Image
@@ -60,7 +60,7 @@ def _kernels(sigma: float) -> tuple[Floats, Floats]:
     return gaussian, 2 * curve / max(curve @ x**2, np.finfo(float).tiny, key=abs)
 
 
-def _as_matrix(kernel: Floats, rows: slice, columns: slice) -> Floats:
+def _as_matrix(kernel: Floats, rows: slice, columns: slice) -> Array:
     """The convolution from `columns` to `rows`, with the first and last column repeated without end."""
     height, width = rows.stop - rows.start, columns.stop - columns.start
     centres = np.arange(rows.start, rows.stop)[:, None] - columns.start

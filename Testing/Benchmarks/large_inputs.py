@@ -58,6 +58,5 @@ if __name__ == "__main__":
         small, large = make(0.1), make(1)
         for mode in ("slices", "volume")[: large[0].ndim - 1]:
             (tenth, _), (seconds, peak) = measure(*small, mode), measure(*large, mode)
-            print(
-                f"{make.__name__:12}{mode:7}{large[1].sum():10,} voxels {seconds:6.2f} s ({tenth:.2f} s at a tenth) {peak:5.0f} MB"
-            )
+            size = f"{make.__name__:12}{mode:7}{large[1].sum():10,} voxels"
+            print(f"{size} {seconds:6.2f} s ({tenth:.2f} s at a tenth) {peak:5.0f} MB")

@@ -62,7 +62,7 @@ def gliomas(*names):
 
 
 def usual_gliomas():
-    """Every sixth case, less those with over 100 grey levels, on which PyRadiomics is so slow that it would flatter us."""
+    """Every sixth case, less those with over 100 grey levels, where PyRadiomics' slowness would flatter us."""
     with (DATA / "glioma" / "t1c.csv").open() as stream:
         names = [Path(row["mask"]).name.removesuffix("_mask.nii.gz") for row in csv.DictReader(stream)]
     return [(values, mask) for values, mask in gliomas(*names[::6]) if len(np.unique(values[mask] // 25)) <= 100]
