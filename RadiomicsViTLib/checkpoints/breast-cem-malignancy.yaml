@@ -11,6 +11,7 @@ card:
     - The cohort is small and from one centre. There has been no external test.
     - It was trained on 8-bit copies stretched to 512 x 512, and stretches your image likewise. It has seen no DICOM.
     - In the training data, drawing style gives the diagnosis away. So no input measures the outline's shape or size.
+    - Logistic regression on the same inputs does as well, within the uncertainty.
     - The probability is calibrated to a cohort in which over half of the findings were malignant.
     - There is no model for breast DCE-MRI, for want of data. The recipes breast-dce and breast-cem-mri train one.
   terms: >-

@@ -8,6 +8,7 @@ card:
   limits:
     - The cohort is small, and the model has not been tested on another hospital's scans.
     - The outline's regularity is an input, so an ellipse or a box in place of a true outline makes a lesion look benign.
+    - Logistic regression on the same inputs does as well, within the uncertainty.
     - The probability is calibrated to a cohort in which 39% of lesions were malignant. In screening, far fewer are.
     - It cannot tell whether there is a lesion, and does not replace BI-RADS assessment or biopsy.
   terms: >-
@@ -28,6 +29,6 @@ image:
   outline: true
 clinical: [age]
 drop: ["size_*", "*Surface"]  # areas are equal after resizing
-augmentation: {copies: 2, outline_pixels: 1, contrast: 0.15}
-training: {members: 10, ridge: 3, distillation: 0.8, learning_rate: 0.001, epochs: 20}
-validation: {repeats: 5, designs_tried: 81}
+augmentation: {copies: 2, outline_pixels: 1, contrast: 0.15, blur_pixels: 1}
+training: {members: 10, ridge: 3, consistency: 0.5, distillation: 0.8, learning_rate: 0.001, epochs: 20}
+validation: {repeats: 5, designs_tried: 85}

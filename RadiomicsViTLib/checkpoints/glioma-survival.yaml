@@ -10,6 +10,7 @@ card:
   limits:
     - The cohorts are small. The slice tokens were learnt from 54 patients, and the AUC on those is very uncertain.
     - Age alone does nearly as well. Grade, IDH status, resection and treatment are unknown to the model.
+    - Logistic regression on the same inputs does as well, within the uncertainty.
     - The probability is calibrated to a cohort in which about 7 in 10 were alive at 365 days.
     - It has not been tested prospectively, on children, or on scans after treatment.
   terms: >-
@@ -41,5 +42,7 @@ image:
       glcm_Correlation, glcm_DifferenceAverage, glcm_DifferenceEntropy, glcm_DifferenceVariance, glcm_Idmn, glcm_Idn,
       glcm_Imc1, glcm_Imc2, glcm_JointAverage, glcm_JointEnergy, glcm_JointEntropy, glcm_SumEntropy, glcm_SumSquares]
 clinical: [age]
+# Fine texture changes with the scanner and with resampling, so the model is held steady against blur.
+augmentation: {copies: 2, outline_pixels: 0, blur_pixels: 0.7}
 training: {members: 10, ridge: 2, distillation: 0.8, learning_rate: 0.001, epochs: 20}
-validation: {repeats: 5, designs_tried: 121}
+validation: {repeats: 5, designs_tried: 126}

@@ -24,6 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
             print(printable(f"\nOptional\n  --clinical {' --clinical '.join(inputs)}"))
     else:
         for model in models:
-            print(f"{model.name}\n  Probability of {model.card.outcome}.\n  {model.card.performance}\n")
+            performance = model.card.performance.replace("; ", "\n  ")
+            print(f"{model.name}\n  Probability of {model.card.outcome}.\n  {performance}\n")
         print("For a model's card: radiomicsvit models NAME")
     return 0

@@ -1,9 +1,10 @@
 """A model's card: what it is for, how well it did and where it came from."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 RESEARCH_ONLY = "For research only. Not a medical device."
+WITHOUT_CLINICAL = "without clinical values"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,11 @@ class Card:
     @property
     def performance(self) -> str:
         """How well the model is known to do, in one line."""
-        return str(self.figures[0]) if self.figures else "Not evaluated."
+        bare = [figure for figure in self.figures if figure.label == f"AUC {WITHOUT_CLINICAL}"]
+        return (
+            "; ".join(map(str, [*self.figures[:1], *(replace(each, lesions=None) for each in bare)]))
+            or "Not evaluated."
+        )
 
     def sections(self) -> dict[str, list[str]]:
         """Plain paragraphs under their headings, for the terminal, the panel and the docs to lay out."""

@@ -31,7 +31,8 @@ def describe(prediction: Prediction) -> str:
         lines += ["", *_explanation(prediction.explanation)]
     if notes := [warning for warning in prediction.warnings if warning not in prediction.out_of_domain]:
         lines += ["", "Notes", *map(_bullet, notes)]
-    return printable("\n".join([*lines, "", f"Model {card.name}. {card.performance}", RESEARCH_ONLY]))
+    lines += ["", textwrap.fill(f"Model {card.name}. {card.performance}", _WIDTH), RESEARCH_ONLY]
+    return printable("\n".join(lines))
 
 
 def _bullet(text: str) -> str:

@@ -20,7 +20,7 @@ _BORDER = "share of the outline on the image's border (%)"
 
 _FACTORS = {VOLUME: (2, 1.5), _WIDTH: (2.5, 5), _SHARE: (4, 1.3)}
 """How many times below and above the training range a size may be."""
-_ALLOWANCES = {_SIDE: 25, _NEGATIVE: 3, _CORRELATION: 0.15, _BORDER: 30}
+_ALLOWANCES = {_SIDE: 25, _NEGATIVE: 3, _CORRELATION: 0.3, _BORDER: 30}
 _LIMITS = {_SIDE: (0, 100), _NEGATIVE: (0, 100), _CORRELATION: (-1, 1), _BORDER: (0, 100)}
 _SAMPLES_PER_AXIS = 32
 _NEARBY_MM = 15
@@ -79,6 +79,8 @@ def _neighbour_correlation(values: Array, mask: Bools) -> float:
     """Along x or y, whichever is more; 0 for a flat region."""
     step = max(len(mask) // 8, 1)
     values, mask = values[step // 2 :: step], mask[step // 2 :: step]
+    if mask.any():  # a few very bright pixels, such as calipers, would pass for noise
+        values = np.minimum(values, np.quantile(values[mask].astype(np.float64), 0.85))
     best = 0.0
     for plane, region in ((values, mask), (values.swapaxes(1, 2), mask.swapaxes(1, 2))):
         pairs = region[..., 1:] & region[..., :-1]

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..arrays import Bools, Floats
 from ..cohort.outcomes import Outcomes
-from ..prediction.card import Card, Figure
+from ..prediction.card import WITHOUT_CLINICAL, Card, Figure
 from ..stats.bootstrap import Estimate, bootstrap
 from ..stats.metrics import auc
 from ..vvit.tokens import group_columns
 from .evaluation import Evaluation, evaluate_predictions
 from .vvit_cohort import FEWEST_PATIENTS, Cohort
 from .vvit_recipe import TrainingRecipe
-from .vvit_validation import LOGISTIC, MISSING_TOKENS, WITHOUT_CLINICAL, WITHOUT_SLICES, HeldOut
+from .vvit_validation import LOGISTIC, MISSING_TOKENS, WITHOUT_SLICES, HeldOut
 
 _TABLE, _IMAGES = "patients of the feature table", "patients with images"
 

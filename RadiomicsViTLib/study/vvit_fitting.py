@@ -12,7 +12,7 @@ from ..prediction.novelty import fit_novelty, mean_of_known
 from ..prediction.traits import trait_spans
 from ..stats.calibration import fit_calibration, sigmoid
 from ..stats.metrics import youden_threshold
-from ..vvit.examples import Examples, fit_ridge, fit_tokeniser, lesion_means
+from ..vvit.examples import Examples, Ridge, fit_tokeniser, lesion_means
 from .splits import patient_folds
 from .vvit_cohort import Cohort
 from .vvit_recipe import TrainingRecipe
@@ -32,7 +32,7 @@ def fit_model(
     used = np.flatnonzero(cohort.outcomes.known)
     samples, labels = [cohort.samples[at] for at in used], cohort.outcomes.labels[used]
     weights = equalise_sources(labels, lesion_weights(cohort.outcomes)[used], cohort.has_images[used])
-    rows = [np.vstack([sample.values, *sample.copies]) for sample in samples]
+    rows = [(sample.values, *sample.copies) for sample in samples]
     examples = Examples.from_lesions(cohort.columns, rows, labels, weights)
     kept = member_shares(cohort.outcomes.patients[used], labels, recipe.training.members, seed)
     ensemble = train_ensemble(
@@ -58,11 +58,10 @@ def fit_model(
 def fit_baseline(cohort: Cohort, ridge: float) -> Callable[[Floats], Floats]:
     """Plain ridge logistic regression on the labels, as a function from rows to probabilities."""
     outcomes, used = cohort.outcomes, np.flatnonzero(cohort.outcomes.known)
-    rows = [cohort.samples[at].values for at in used]
+    rows = [[cohort.samples[at].values] for at in used]
     examples = Examples.from_lesions(cohort.columns, rows, outcomes.labels[used], outcomes.weights[used])
     tokeniser = fit_tokeniser(examples, "quantile")
-    means = lesion_means(tokeniser(examples.values)[0], examples.counts)
-    weights, intercept = fit_ridge(examples, means, tokeniser, np.ones(len(rows), bool), ridge, clinical_last=False)
+    weights, intercept = Ridge(examples, tokeniser, tokeniser(examples.values)[0]).fit(np.ones(len(rows), bool), ridge)
     return lambda values: sigmoid(tokeniser(values)[0] @ weights + intercept)
 
 

@@ -14,6 +14,7 @@ from ..cohort.runner import Cancelled, RunSettings
 from ..cohort.tables import find_column, read_table
 from ..files import PathLike
 from ..optional import require
+from ..prediction.card import WITHOUT_CLINICAL
 from ..prediction.model import Model
 from ..prediction.recipe import CLINICAL
 from ..vvit.architecture import check_between
@@ -23,7 +24,7 @@ from .vvit_card import write_card
 from .vvit_cohort import FEWEST_PATIENTS, Cohort, load_cohort
 from .vvit_fitting import fit_model
 from .vvit_recipe import TrainingRecipe, load_recipe
-from .vvit_validation import WITHOUT_CLINICAL, Fit, cross_validate, score, split_by_slice
+from .vvit_validation import Fit, cross_validate, score, split_by_slice
 
 
 def train(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..prediction.card import WITHOUT_CLINICAL
 from ..prediction.model import Model
 from ..prediction.novelty import mean_of_known
 from ..prediction.recipe import CLINICAL, LESION
@@ -22,7 +23,6 @@ Fit = Callable[[Cohort], Model]
 LOGISTIC = "Logistic regression on the same inputs"
 LOGISTIC_WITHOUT_CLINICAL = "Logistic regression without clinical values"
 MISSING_TOKENS = "Which tokens are missing, alone"
-WITHOUT_CLINICAL = "without clinical values"
 WITHOUT_SLICES = "without slice tokens"
 _PAPER_PARTS, _PAPER_TEST_PARTS = 10, 3
 

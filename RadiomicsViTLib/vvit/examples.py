@@ -30,15 +30,26 @@ class Examples:
     """(lesions,): 0 or 1."""
     weights: Floats
     """(lesions,)."""
+    versions: Ints | None = None
+    """(rows,): 0 in a lesion's own rows, which come first, and k in those of its kth copy. None without copies."""
 
     @cached_property
     def starts(self) -> Ints:
         return np.cumsum(self.counts) - self.counts
 
     @classmethod
-    def from_lesions(cls, columns: Sequence[str], rows: Sequence[Floats], targets: Floats, weights: Floats) -> Self:
-        counts = np.array([len(each) for each in rows])
-        return cls(columns=columns, values=np.vstack(rows), counts=counts, targets=targets, weights=weights)
+    def from_lesions(
+        cls, columns: Sequence[str], lesions: Sequence[Sequence[Floats]], targets: Floats, weights: Floats
+    ) -> Self:
+        """Each of `lesions` is its own rows, followed by those of each copy."""
+        return cls(
+            columns=columns,
+            values=np.vstack([rows for lesion in lesions for rows in lesion]),
+            counts=np.array([sum(map(len, lesion)) for lesion in lesions]),
+            targets=targets,
+            weights=weights,
+            versions=np.concatenate([np.repeat(range(len(lesion)), list(map(len, lesion))) for lesion in lesions]),
+        )
 
 
 def lesion_means(rows: Floats, counts: Ints) -> Floats:
@@ -66,33 +77,51 @@ def fit_tokeniser(examples: Examples, scaling: str) -> Tokeniser:
     return Tokeniser(split=tuple(map(len, tokens)), order=order, knots=knots, levels=levels)
 
 
-def fit_ridge(
-    examples: Examples, means: Floats, tokeniser: Tokeniser, kept: Bools, ridge: float, *, clinical_last: bool
-) -> tuple[Floats, float]:
-    """The weights (columns,) and intercept of logistic regression on the scaled lesion `means` of the `kept` lesions.
+class Ridge:
+    """Logistic regression on each lesion's mean of the `scaled` rows of `examples`.
 
     A long token's columns are penalised more, so that age alone can weigh as much as 24 texture features together.
-    With `clinical_last`, the image's weights are fitted first and alone, so they are right when age is not given.
+    Perturbed copies are not further cases. They show in which directions the inputs move for no reason, and
+    `consistency` penalises the mean square of what that does to the logit.
     """
-    shrink = np.repeat(tokeniser.split, tokeniser.split) ** -0.5
-    x, targets, weights = means[kept] * shrink, examples.targets[kept], examples.weights[kept]
-    last = clinical_last & np.char.startswith(examples.columns, f"{CLINICAL}:")[tokeniser.order]
-    coefficients, intercept = np.zeros(len(shrink)), 0.0
-    for stage in filter(np.any, (~last, last)):
-        solution = _ridge_solution(x[:, stage], x @ coefficients, targets, weights / weights.mean(), ridge)
-        intercept, coefficients[stage] = float(solution[0]), solution[1:]
-    return coefficients * shrink, intercept
+
+    def __init__(self, examples: Examples, tokeniser: Tokeniser, scaled: Floats) -> None:
+        self._examples, self._shrink = examples, np.repeat(tokeniser.split, tokeniser.split) ** -0.5
+        self._clinical = np.char.startswith(examples.columns, f"{CLINICAL}:")[tokeniser.order]
+        owners = np.repeat(np.arange(len(examples.counts)), examples.counts)
+        versions = np.zeros_like(owners) if examples.versions is None else examples.versions
+        (owner, version), counts = np.unique([owners, versions], axis=1, return_counts=True)
+        means = lesion_means(scaled, counts) * self._shrink
+        self._means, self._copy_owners = means[version == 0], owner[version > 0]
+        self._shifts = means[version > 0] - self._means[self._copy_owners]
+
+    def fit(
+        self, kept: Bools, ridge: float, *, consistency: float = 0.0, clinical_last: bool = False
+    ) -> tuple[Floats, float]:
+        """The weights (columns,) and the intercept, from the `kept` lesions.
+
+        With `clinical_last`, the image's weights are fitted first and alone, so they are right when age is not given.
+        """
+        x, targets, weights = self._means[kept], self._examples.targets[kept], self._examples.weights[kept]
+        shifts = self._shifts[kept[self._copy_owners]]
+        shifts = shifts * np.sqrt(consistency * len(x) / max(len(shifts), 1))
+        coefficients, intercept, last = np.zeros(len(self._shrink)), 0.0, self._clinical & clinical_last
+        for stage in filter(np.any, (~last, last)):
+            solution = _solve(x[:, stage], x @ coefficients, targets, weights / weights.mean(), ridge, shifts[:, stage])
+            intercept, coefficients[stage] = float(solution[0]), solution[1:]
+        return coefficients * self._shrink, intercept
 
 
-def _ridge_solution(x: Floats, offset: Floats, targets: Floats, weights: Floats, ridge: float) -> Floats:
-    """The intercept, then the coefficients. scikit-learn takes no offset."""
+def _solve(x: Floats, offset: Floats, targets: Floats, weights: Floats, ridge: float, shifts: Floats) -> Floats:
+    """The intercept, then the coefficients. scikit-learn takes neither an offset nor this penalty."""
     from scipy.optimize import minimize
 
     def cost(solution: Floats) -> tuple[float, Floats]:
         coefficients = solution[1:]
         logits = offset + solution[0] + x @ coefficients
         residuals = weights * (sigmoid(logits) - targets)
-        loss = weights @ (np.logaddexp(0, logits) - targets * logits) + ridge / 2 * coefficients @ coefficients
-        return float(loss), np.append(residuals.sum(), residuals @ x + ridge * coefficients)
+        pull = ridge * coefficients + (shifts @ coefficients) @ shifts
+        loss = weights @ (np.logaddexp(0, logits) - targets * logits) + pull @ coefficients / 2
+        return float(loss), np.append(residuals.sum(), residuals @ x + pull)
 
     return minimize(cost, np.zeros(x.shape[1] + 1), jac=True, method="L-BFGS-B").x

@@ -27,6 +27,8 @@ class Training:
     token_dropout: float = 0.2
     ridge: float = 4.0
     """The penalty on the linear path. Each token's share of the logit has a prior variance of 1 / ridge."""
+    consistency: float = 0.2
+    """The penalty, for each lesion, on how far the linear path moves between an image and its perturbed copies."""
     distillation: float = 0.5
     """How far each label is moved towards the opinion of ridge regression on the same perturbed inputs."""
     pretraining_epochs: int = 0
@@ -43,6 +45,7 @@ class Training:
             "noise": (0, 10),
             "token_dropout": (0, 0.95),
             "ridge": (1e-4, 1e6),
+            "consistency": (0, 1e3),
             "distillation": (0, 1),
             "pretraining_epochs": (0, 1e6),
         }

@@ -11,7 +11,7 @@ from ..errors import RadiomicsViTError
 from ..stats.calibration import sigmoid
 from .architecture import Architecture
 from .ensemble import Ensemble
-from .examples import Examples, fit_ridge, fit_tokeniser, lesion_means
+from .examples import Examples, Ridge, fit_tokeniser
 from .forward import Tensor, forward
 from .module import TORCH, VViT
 from .settings import Training
@@ -43,11 +43,11 @@ def train_ensemble(
     split, (scaled, present) = tokeniser.split, tokeniser(examples.values)
     ridge = None
     if architecture.linear_path or training.distillation:
-        means = lesion_means(scaled, examples.counts)
-        weights, intercepts = zip(
-            *(fit_ridge(examples, means, tokeniser, own, training.ridge, clinical_last=True) for own in kept),
-            strict=True,
-        )
+        regression = Ridge(examples, tokeniser, scaled)
+        fits = [
+            regression.fit(own, training.ridge, consistency=training.consistency, clinical_last=True) for own in kept
+        ]
+        weights, intercepts = zip(*fits, strict=True)
         ridge = (np.array(weights, np.float32)[..., None], np.array(intercepts, np.float32)[:, None, None])
     batches = _Batches(examples, kept, scaled, present, split, ridge, training, rng, _device(device))
 

@@ -59,7 +59,7 @@ def main() -> None:
     torch.set_num_threads(1)
     values = np.random.default_rng(0).normal(size=(ROWS, sum(PAPER_SPLIT)))
     columns = [f"group{group}_{at}" for group, length in enumerate(PAPER_SPLIT) for at in range(length)]
-    examples = Examples.from_lesions(columns, list(values[:, None]), (values[:, 0] > 0) * 1.0, np.ones(ROWS))
+    examples = Examples.from_lesions(columns, list(values[:, None, None]), (values[:, 0] > 0) * 1.0, np.ones(ROWS))
     print("| Network | Ours, ms per network and step | Plain loop | Ratio |\n|---|---|---|---|")
     for name, (sizes, members, epochs) in JOBS.items():
         turns = [

@@ -178,6 +178,6 @@ def test_small_changes_of_real_cases_move_the_probability_little(data, model):
 
 
 def test_a_chest_ct_is_out_of_domain_for_the_glioma_model(data):
-    folder = data / "reference" / "pyradiomics"
-    flagged = rv.predict(next(folder.rglob("lung1_image*")), next(folder.rglob("lung1_label*")), model=GLIOMA)
-    assert "CT" in flagged.out_of_domain[0]
+    folder = data / "reference" / "ibsi" / "ct_phantom" / "nifti"
+    flagged = rv.predict(folder / "image" / "phantom.nii.gz", folder / "mask" / "mask.nii.gz", model=GLIOMA)
+    assert "CT" in " ".join(flagged.out_of_domain)

@@ -12,7 +12,7 @@ from RadiomicsViTLib import RadiomicsViTError
 from RadiomicsViTLib.study.vvit_classifier import VViTClassifier
 from RadiomicsViTLib.study.vvit_recipe import load_recipe
 from RadiomicsViTLib.vvit.architecture import Architecture
-from RadiomicsViTLib.vvit.examples import Examples, fit_ridge, fit_tokeniser
+from RadiomicsViTLib.vvit.examples import Examples, Ridge, fit_tokeniser
 from RadiomicsViTLib.vvit.settings import Training
 from RadiomicsViTLib.vvit.training import train_ensemble
 
@@ -22,7 +22,7 @@ EVERYONE = np.ones((1, 300), dtype=bool)
 
 
 def examples(labels, values=X):
-    return Examples.from_lesions(COLUMNS, list(values[:, None]), labels * 1.0, np.ones(len(labels)))
+    return Examples.from_lesions(COLUMNS, list(values[:, None, None]), labels * 1.0, np.ones(len(labels)))
 
 
 def test_the_scaler_gives_ranks_marks_absent_tokens_and_bounds_outliers():
@@ -41,9 +41,19 @@ def test_the_linear_path_is_scikit_learns_ridge_and_needs_no_age():
     tokeniser = fit_tokeniser(own, "standard")
     scaled, shrink = tokeniser(X)[0], np.array([2, 2, 2, 2, 1]) ** -0.5
     for last, count in ((False, 5), (True, 4)):
-        weights, _ = fit_ridge(own, scaled, tokeniser, EVERYONE[0], 4, clinical_last=last)
+        weights, _ = Ridge(own, tokeniser, scaled).fit(EVERYONE[0], 4, clinical_last=last)
         reference = LogisticRegression(C=1 / 4, tol=1e-8).fit((scaled * shrink)[:, :count], own.targets)
         np.testing.assert_allclose(weights[:count], reference.coef_[0] * shrink[:count], atol=1e-3)
+
+
+def test_consistency_moves_the_weight_to_the_column_that_perturbation_leaves_alone():
+    values = X[:, :1] + 0.3 * FRESH
+    copies = np.stack([values, values + [1, 0, 0, 0, 0]], axis=1)[:, :, None]
+    own = Examples.from_lesions(COLUMNS, list(copies), (X[:, 0] > 0) * 1.0, np.ones(300))
+    tokeniser = fit_tokeniser(own, "standard")
+    free, held = (Ridge(own, tokeniser, tokeniser(own.values)[0]).fit(EVERYONE[0], 4, consistency=c)[0] for c in (0, 1))
+    assert held[0] < 0.1 * free[0]
+    assert held[1] > free[1]
 
 
 @pytest.mark.parametrize("pretraining_epochs", [0, 40])
