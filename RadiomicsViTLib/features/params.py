@@ -166,8 +166,8 @@ def _understood(setting: dict[str, Any]) -> dict[str, Any]:
         if value is not None and name in _PLANAR | _MET_ANYWAY:
             checked((_PLANAR | _MET_ANYWAY)[name], _plain(value), name)
     left_out = {name for name, value in setting.items() if value is None}
-    if "interpolator" in left_out:
-        left_out.add("resampledPixelSpacing")
+    if "interpolator" in left_out and setting.get("resampledPixelSpacing"):
+        raise RadiomicsViTError("resampledPixelSpacing is set, but interpolator is empty. Name one, or remove both.")
     if setting.get("binCount") is not None:
         left_out |= {"binWidth", "binOrigin"}
     setting = {name: _plain(value) for name, value in setting.items() if name not in left_out}
@@ -185,7 +185,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) if isinstance(item, str | numbers.Number) else item for item in value]
     try:
-        return float(value) if isinstance(value, str) else value
+        return (int if value.strip().isdigit() else float)(value) if isinstance(value, str) else value
     except ValueError:
         return value
 
