@@ -193,9 +193,11 @@ set(PYTHON_SCRIPTS
   RadiomicsViTLib/vvit/training.py
   )
 set(PYTHON_RESOURCES
+  RadiomicsViTLib/checkpoints/breast-cem-malignancy.rvit
   RadiomicsViTLib/checkpoints/breast-cem-malignancy.yaml
   RadiomicsViTLib/checkpoints/breast-cem-mri.yaml
   RadiomicsViTLib/checkpoints/breast-dce.yaml
+  RadiomicsViTLib/checkpoints/breast-us-malignancy.rvit
   RadiomicsViTLib/checkpoints/breast-us-malignancy.yaml
   RadiomicsViTLib/checkpoints/glioma-survival.rvit
   RadiomicsViTLib/checkpoints/glioma-survival.yaml

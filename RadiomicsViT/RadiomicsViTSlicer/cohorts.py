@@ -185,6 +185,8 @@ def _lesions(columns: dict[str, tuple[str, ...]]) -> tuple[CohortCase, ...]:
 
 def startDraft(folder: PathLike, output: PathLike, table: PathLike | None) -> Job:
     """Start writing the manifest `output`. A file that exists is never replaced: it may hold hours of typing."""
+    if Path(output).exists():
+        raise RadiomicsViTError(_("{file} exists. Use it, or rename it and draft again.").format(file=output))
     joined = [f"--table={Path(table).absolute()}"] if table else []
     return Job("manifest", [str(Path(folder).absolute()), f"--output={Path(output).absolute()}", *joined])
 
@@ -207,7 +209,7 @@ def loadCase(index: int) -> tuple[Node, Node]:
         clinical, images = pickle.loads(Path(file).read_bytes())  # our own worker's, from a folder that only we can use
 
     recipe, cases = openModel(model).recipe, []
-    for number, (view, plane, image, outlines) in enumerate(images):
+    for number, (view, reading, image, outlines) in enumerate(images):
         key, name = json.dumps([request, number]), " ".join(filter(None, (line.patient, line.lesion, view)))
         volumeNode = _loaded("vtkMRMLScalarVolumeNode", key) or addVolume(image, name)
         maskNode = _loaded("vtkMRMLSegmentationNode", key) or addSegmentation(outlines, volumeNode, f"{name} outline")
@@ -216,7 +218,7 @@ def loadCase(index: int) -> tuple[Node, Node]:
         merges = recipe and recipe.image and recipe.image.merge_compartments
         named = view if recipe and recipe.views else ""
         combine: Literal["", "merged"] = "merged" if merges and {n for n, _o in outlines} <= set("1234") else ""
-        cases.append(Case(volumeNode=volumeNode, maskNode=maskNode, combine=combine, plane=plane, view=named))
+        cases.append(Case(volumeNode=volumeNode, maskNode=maskNode, combine=combine, view=named, **reading))
     with state.batch():
         chooseCases(cases)
         state.change(PredictSettings, clinical={name: _text(value) for name, value in clinical.items()})

@@ -42,13 +42,15 @@ class Job:
         self._unfinishedLine = b""
         self._scratch = tempfile.TemporaryDirectory(prefix="RadiomicsViT-", ignore_cleanup_errors=True)
         self._cancelFile, logFile = Path(self._scratch.name, "cancel"), Path(self._scratch.name, "log")
+        # The words go in a file, since a launcher may garble or claim some of them, and they can name patients.
         stop = [f"--stop-file={self._cancelFile}"] if stoppable else []
-        python = shutil.which("PythonSlicer") or sys.executable
+        (request := Path(self._scratch.name, "request.json")).write_text(json.dumps([action, *arguments, *stop]))
+        paths = os.pathsep.join(filter(None, (str(MODULE_FOLDER), os.environ.get("PYTHONPATH"))))
         with logFile.open("ab") as output:  # a pipe would fill up, and stall the worker, between two polls
             self._process = subprocess.Popen(
-                [python, "-m", "RadiomicsViTSlicer.worker", action, *arguments, *stop],
+                [shutil.which("PythonSlicer") or sys.executable, "-m", "RadiomicsViTSlicer.worker", str(request)],
                 cwd=MODULE_FOLDER,
-                env={**os.environ, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"},
+                env={**os.environ, "PYTHONPATH": paths, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,

@@ -237,7 +237,7 @@ class RadiomicsViTLogic(ScriptedLoadableModuleLogic):
         *,
         merge: bool = False,
         mode: str | None = None,
-        params: PathLike = "",
+        params: PathLike | None = None,
         binWidth: float | None = None,
         binCount: int | None = None,
         families: Sequence[str] | None = None,
@@ -247,7 +247,7 @@ class RadiomicsViTLogic(ScriptedLoadableModuleLogic):
             raise RadiomicsViTError(_("Both a bin width and a bin count are given. Choose one."))
         given = {"mode": mode, "binWidth": binWidth, "binCount": binCount, "families": families}
         given["binning"] = "width" if binWidth is not None else "count" if binCount is not None else None
-        stored = {"params": _nameOrPath(params), "mode": extracting.usualMode(os.fspath(params))}
+        stored = {"params": (named := _nameOrPath(params or "")), "mode": extracting.usualMode(named)}
         choices = from_mapping(FeatureChoices, stored | {k: v for k, v in given.items() if v is not None}, "features")
         case = replace(_case(volumeNode, maskNode, segments, **reading), combine="merged" if merge else "each")
         with state.batch():
@@ -278,6 +278,10 @@ def _case(
 
 def _nameOrPath(given: PathLike) -> str:
     """A file by its full path, which the worker and a later session can follow too."""
+    if not isinstance(given, str | os.PathLike):
+        raise RadiomicsViTError(
+            _("Expected a name or a file, which a scene can store, but got {0!r:.60}.").format(given)
+        )
     return os.path.abspath(given) if os.path.isfile(given) else os.fspath(given)
 
 

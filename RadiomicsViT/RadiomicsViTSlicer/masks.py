@@ -53,6 +53,7 @@ def openMask(maskNode: Node, volumeNode: Node, scan: Scan) -> Mask:
     if maskNode.IsA("vtkMRMLSegmentationNode"):
         return Mask(maskNode.GetName(), _segments(maskNode, volumeNode))
     grid = volumeGrid(maskNode)
+    labels: Image | None
     if isPicture(maskNode) and isPicture(volumeNode) and grid.shape == scan.geometry.shape:
         labels = _labels(maskNode.GetImageData(), scan.geometry)  # pixel on pixel, whatever their dots per inch
     else:

@@ -9,7 +9,7 @@ from . import state
 from .volumes import Node, parentTransform, setImage
 
 # Points on viridis, whose order survives colour blindness. Slicer's own table comes from a file that may be missing.
-_COLOURS = ((68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37))
+_COLOURS = ("440154", "472d7b", "3b528b", "2c728e", "21918c", "28ae80", "5ec962", "addc30", "fde725")
 _OPACITY = 0.6
 _UNDER = "RadiomicsViT.Volume"
 
@@ -36,8 +36,6 @@ def setLegend(overlayNode: Node, title: str) -> None:
     with slicer.util.NodeModify(legend):
         legend.SetTitleText(title)
         legend.SetLabelFormat("%.3g")
-        for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
-            text.SetFontSize(16)  # the default covers the image in a view of the four-up layout
 
 
 def showOverlay(overlayNode: Node, maskNode: Node) -> None:
@@ -64,7 +62,9 @@ def _colourTable() -> Node:
     node = state.ensureResult("colours", "vtkMRMLColorTableNode", hidden=True)
     if not node.GetNumberOfColors():
         anchors = np.linspace(0, 255, len(_COLOURS))
-        channels = [np.interp(range(256), anchors, channel) / 255 for channel in zip(*_COLOURS, strict=True)]
+        channels = [
+            np.interp(range(256), anchors, channel) / 255 for channel in zip(*map(bytes.fromhex, _COLOURS), strict=True)
+        ]
         with slicer.util.NodeModify(node):
             node.SetTypeToUser()
             node.SetNumberOfColors(256)

@@ -90,10 +90,8 @@ def label(record: PredictionRecord) -> None:
 def showResults() -> None:
     """Show the plot and the overlay, at the middle of the first lesion."""
     showChart()
-    record = state.read(PredictionRecord)
-    if record.centres:
-        curve = state.result("plot points")
-        showSlice(curve.GetNumberOfRows() // 2 if curve else 0)
+    if curve := state.result("plot points"):
+        showSlice(curve.GetNumberOfRows() // 2)
 
 
 def showSlice(row: int) -> None:

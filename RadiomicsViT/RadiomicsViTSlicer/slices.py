@@ -64,7 +64,7 @@ def _place(prediction: Prediction, image: int, case: Case) -> PlacedSlices:
 
     profile = np.zeros(inside.shape[axis], np.float32)
     profile[scored] = np.maximum(prediction.slice_probabilities[rows], FAINTEST)
-    painted = inside * np.expand_dims(profile, [other for other in range(3) if other != axis])
+    painted = np.where(inside, np.expand_dims(profile, [other for other in range(3) if other != axis]), 0)
 
     stack = np.moveaxis(inside, axis, 0)[scored]
     within = [np.average(np.indices(counts.shape)[1], 1, counts) for counts in (stack.sum(2), stack.sum(1))]

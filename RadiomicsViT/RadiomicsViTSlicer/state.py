@@ -5,6 +5,7 @@ is kept as JSON under its class name, so renaming one, or one of its fields, cha
 """
 
 import dataclasses
+import functools
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -22,7 +23,7 @@ from .volumes import Node
 Record = TypeVar("Record")
 MODULE = "RadiomicsViT"
 FORMAT = "1"
-NODE_FIELDS = ("volumeNode", "maskNode")
+_NODE_FIELDS = ("volumeNode", "maskNode")
 
 
 def parameterNode() -> Node:
@@ -39,7 +40,7 @@ def parameterNode() -> Node:
 
 def read(kind: type[Record]) -> Record:
     """The stored record of a dataclass, or its defaults."""
-    return from_mapping(kind, _load(kind.__name__, {}), kind.__name__)
+    return _record(kind, _text(kind.__name__))  # type: ignore[arg-type]
 
 
 def write(record: Any) -> None:
@@ -53,22 +54,22 @@ def change(kind: type[Any], **changes: Any) -> None:
 def readCases() -> list[Case]:
     """The chosen case, then any other views of the same lesion."""
     node, cases = parameterNode(), []
-    for index, fields in enumerate(_load("Cases", [{}])):
-        nodes = {name: node.GetNodeReference(f"{name}{index}") for name in NODE_FIELDS}
+    for index, fields in enumerate(_parse(_text("Cases"), [{}])):
+        nodes = {name: node.GetNodeReference(f"{name}{index}") for name in _NODE_FIELDS}
         cases.append(dataclasses.replace(from_mapping(Case, fields, "Case"), **nodes))
     return cases
 
 
 def writeCases(cases: Sequence[Case]) -> None:
     with batch() as node:
-        before = len(_load("Cases", []))
+        before = len(readCases())
         for index, case in enumerate([*cases, *[Case()] * (before - len(cases))]):
-            for name in NODE_FIELDS:
+            for name in _NODE_FIELDS:
                 chosen = getattr(case, name)
                 if chosen is not None and chosen.GetScene() is not slicer.mrmlScene:
                     raise RadiomicsViTError(_("The node {name} is not in the scene.").format(name=chosen.GetName()))
                 node.SetNodeReferenceID(f"{name}{index}", chosen.GetID() if chosen else None)
-        _store("Cases", [{k: v for k, v in vars(case).items() if k not in NODE_FIELDS} for case in cases])
+        _store("Cases", [{k: v for k, v in vars(case).items() if k not in _NODE_FIELDS} for case in cases])
 
 
 def result(role: str, index: int = 0) -> Node:
@@ -119,13 +120,22 @@ def batch() -> Iterator[Node]:
         yield node
 
 
-def _load(name: str, default: Any) -> Any:
+@functools.lru_cache(maxsize=16)  # the panels read every record after every keystroke
+def _record(kind: type[Any], text: str) -> Any:
+    return from_mapping(kind, _parse(text, {}), kind.__name__)
+
+
+def _text(name: str) -> str:
     node = parameterNode()
     if (found := node.GetParameter("Format") or FORMAT) != FORMAT:
         message = _("This scene is in RadiomicsViT's format {found}, but this version reads {known}. Update it.")
         raise RadiomicsViTError(message.format(found=found, known=FORMAT))
+    return node.GetParameter(name)
+
+
+def _parse(text: str, default: Any) -> Any:
     try:
-        stored = json.loads(node.GetParameter(name) or "null")
+        stored = json.loads(text or "null")
     except ValueError as error:
         message = _("The RadiomicsViT settings in this scene are damaged ({error}). Close the scene to start again.")
         raise RadiomicsViTError(message.format(error=error)) from error
@@ -133,7 +143,7 @@ def _load(name: str, default: Any) -> Any:
 
 
 def _store(name: str, value: object) -> None:
-    _load(name, None)  # a newer format must not be overwritten either
+    _text(name)  # a newer format must not be overwritten either
     with batch() as node:
         node.SetParameter("Format", FORMAT)
         node.SetParameter(name, json.dumps(value))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import slicer
 import vtk
-from vtk.util.numpy_support import numpy_to_vtk
 
 from RadiomicsViTLib.features.table import FeatureTable
 
@@ -42,7 +41,7 @@ def featureColumns(table: FeatureTable) -> list[Column]:
 
 def readRows(tableNode: Node, names: Sequence[str]) -> list[tuple[Any, ...]]:
     """The cells of the columns `names`, row by row. A table that is gone or lacks one of them has no rows."""
-    columns = [tableNode.GetTable().GetColumnByName(name) for name in names] if tableNode else [None]
+    columns = [tableNode and tableNode.GetTable().GetColumnByName(name) for name in names]
     if None in columns:
         return []
     return [tuple(column.GetValue(row) for column in columns) for row in range(tableNode.GetNumberOfRows())]
@@ -57,7 +56,12 @@ def showTable(tableNode: Node) -> None:
 
 
 def _numbers(values: Any) -> Any:
-    return numpy_to_vtk(values.astype(np.float64 if values.dtype.kind == "f" else np.int32), deep=True)
+    # numpy_to_vtk would take a third of a prediction's time, for its hundreds of short columns.
+    column = vtk.vtkDoubleArray() if values.dtype.kind == "f" else vtk.vtkIntArray()
+    column.SetNumberOfValues(len(values))
+    if len(values):
+        np.asarray(memoryview(column))[:] = values
+    return column
 
 
 def _texts(values: Sequence[str]) -> Any:

@@ -1,19 +1,19 @@
-"""The PythonSlicer process that does the long work: `python -m RadiomicsViTSlicer.worker ACTION ARGUMENT...`.
+"""The PythonSlicer process that does the long work: `python -m RadiomicsViTSlicer.worker REQUEST`.
 
-It imports neither Slicer nor Qt. Our package folder comes first on its path, and on that of whatever it starts.
+The request is a JSON list: an action, then its arguments. The worker imports neither Slicer nor Qt. Our package folder
+comes first on its path, and on that of whatever it starts.
 """
 
 import json
 import os
 import pickle
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from . import packages
 
 
-def main(action: str, arguments: Sequence[str]) -> int:
+def main(action: str, *arguments: str) -> int:
     sys.path.insert(0, str(packages.folder()))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (sys.path[0], os.environ.get("PYTHONPATH"))))
     if action == "install":
@@ -35,7 +35,7 @@ def main(action: str, arguments: Sequence[str]) -> int:
 def _readLesion(manifest: str, model: str, patient: str, lesion: str, row: int) -> object:
     """One lesion of a manifest, read here because the application may lack the libraries for its table and files.
 
-    Gives the model's clinical values, and for each image its view, its voxels and its named outlines.
+    Gives the model's clinical values, and for each image its view, how to read it, its voxels and its named outlines.
     """
     from RadiomicsViTLib.cohort.manifest import read_manifest
     from RadiomicsViTLib.errors import RadiomicsViTError
@@ -55,12 +55,13 @@ def _readLesion(manifest: str, model: str, patient: str, lesion: str, row: int) 
         raise RadiomicsViTError(f"{manifest} no longer has the patient {patient}.")
     images = []
     for case in (cohort.cases[position] for position in positions):
-        options = {"frame": loaded.recipe.for_view(case.view).frame} if loaded.recipe and not row else {}
-        found = load_lesions(case.image, case.mask, **{**options, **case.options, "plane": "stored"})
+        frame = loaded.recipe.for_view(case.view).frame if loaded.recipe and not row else None
+        found = load_lesions(case.image, case.mask, **{"frame": frame, **case.options, "plane": "stored"})
         outlines = [(each.name, Image(each.mask, each.image.geometry.crop(each.box))) for each in found]
-        images.append((case.view, case.plane or "", found[0].image, outlines))
+        # The model's frame has been taken already, so the image itself is now frame 0.
+        images.append((case.view, {"plane": case.plane or "", "frame": "0" if frame else ""}, found[0].image, outlines))
     return lesion_clinical(clinical_rows(cohort.table, loaded.clinical), positions), images
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], sys.argv[2:]))
+    sys.exit(main(*json.loads(Path(sys.argv[1]).read_bytes())))

@@ -16,7 +16,7 @@ HEIGHT, VIEW_WIDTH = 760, 640
 def save(module, path, views):
     """The panel, with the named slice views stacked beside it."""
     user.pause(module)
-    window = pythonqt.unwrap(module.parent)
+    window = module.window
     window.resize(500, HEIGHT)
     user.idle()
     panel = window.grab().toImage()
@@ -30,6 +30,7 @@ def save(module, path, views):
             offset = view.GetSliceOffset()
             view.ResizeSliceNode(VIEW_WIDTH, height)
             view.FitSliceToAll()
+            view.GetSliceNode().SetFieldOfView(145 * VIEW_WIDTH / height, 145, 1)  # mm; leaves room for the legend
             view.SetSliceOffset(offset)
             pixels = slice_view.render(view, VIEW_WIDTH, height)
             drawn = QtGui.QImage(pixels.data, VIEW_WIDTH, height, 3 * VIEW_WIDTH, QtGui.QImage.Format.Format_RGB888)

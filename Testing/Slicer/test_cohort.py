@@ -5,6 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 import slicer
@@ -69,7 +70,8 @@ def test_a_drafted_cohort_gives_a_report_and_a_model_for_the_predict_tab(module,
         user.click(ui.reportButton)
     assert len(opened) == 2 and "AUC" in Path(opened[0]).read_text("utf-8")
     held_out = [float(row[2].rstrip("%")) for row in user.cells(ui.caseTable)]
-    assert len(held_out) == 20 and min(held_out[1::2]) > max(held_out[::2])
+    repeats = np.reshape(scenes.column(module.logic.resultNode("cohort"), "probability"), (2, 20))
+    assert held_out == pytest.approx(100 * repeats.mean(axis=0), abs=0.051)
 
     user.click_row(ui.caseTable, 1)
     user.choose(module.panel.tabs, "Predict")

@@ -33,20 +33,22 @@ macro(slicerMacroBuildScriptedModule)
 endmacro()
 """
 
-# Whatever opens a socket or starts a process, such as pip, ends the script.
+# Whatever opens a socket or starts a process, such as pip, ends the script. NumPy 2.0 itself runs lscpu.
 OFFLINE = """
 import json, sys
 def refuse(event, arguments):
-    if event in ("socket.connect", "socket.getaddrinfo", "subprocess.Popen", "os.system"):
+    if event in ("socket.connect", "socket.getaddrinfo", "subprocess.Popen", "os.system") and arguments[0] != "lscpu":
         raise SystemExit(f"{event} {arguments}")
 """
 
 WITH_THE_WIDGET = """
-import runpy
 sys.path.insert(0, sys.argv[1])
 from harness import application, pythonqt, user
 application.start(sys.argv[2]), pythonqt.start()
 sys.addaudithook(refuse)
+module = user.open_module()
+module.onReload()
+user.close_module(module)
 module = user.open_module()
 user.click(module.panel.inputs.ui.exampleButton)
 user.click(module.panel.predict.ui.applyButton)

@@ -206,6 +206,28 @@ def test_a_model_for_pictures_offers_a_pixel_size_and_a_second_view(module, inpu
     assert [row[0] for row in user.cells(ui.sliceTable)] == ["Lesion (CC)", "Lesion (MLO)"]
 
 
+def test_a_model_with_named_views_asks_which_image_is_which(module, inputs, ui, tmp_path):
+    recipe = load_model("glioma-survival").recipe.image
+    with user.dialogs(scenes.model_file(tmp_path / "two.rvit", {"views": {"T2": recipe}})):
+        user.click(inputs.exampleButton)
+        user.click(ui.browseModelButton)
+    user.click(ui.applyButton)
+    assert "Views not given: T2" in user.text(ui.detailsLabel)
+
+    scenes.tumour()
+    for control, text in (
+        (ui.secondVolumeSelector, "Scan"),
+        (ui.secondMaskSelector, "Outline"),
+        (ui.secondViewBox, "T2"),
+    ):
+        user.choose(control, text)
+    user.click(ui.applyButton)
+    assert "Views not given" not in user.text(ui.detailsLabel) and len(user.cells(ui.sliceTable)) == 40
+    user.choose(ui.viewBox, "T2")
+    user.click(ui.applyButton)
+    assert "same view" in user.text(ui.messageLabel)
+
+
 def test_deleting_the_chosen_volume_chooses_no_other_and_lets_go_of_it(module, inputs, scene):
     other = scenes.volume(IMAGE.array, name="Another patient")
     user.click(inputs.exampleButton)
@@ -283,5 +305,5 @@ def test_the_slice_view_draws_the_slices_probability_in_its_colour(logic):
     pixels = slice_view.render(view, 300, 300).reshape(-1, 3).astype(int)
     coloured = pixels[np.ptp(pixels, axis=1) > 0]
     viridis = np.array(colormaps["viridis"](result.slice_probabilities[20])[:3]) * 255
-    assert np.abs(np.median(coloured, axis=0) - viridis).max() < 20
+    assert np.abs(np.median(coloured, axis=0) - viridis).max() < 12
     assert len(np.unique(coloured, axis=0)) > 50  # the legend

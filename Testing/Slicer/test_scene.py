@@ -104,6 +104,7 @@ def test_a_scene_of_release_1_0_opens_with_its_inputs_and_its_result(module, sce
 
     user.click(ui.applyButton)
     assert user.text(ui.headlineLabel) == rv.predict(IMAGE, MASK, clinical={"age": 63}).sentence
+    assert not user.text(ui.staleLabel)
 
 
 def test_a_scene_of_a_newer_format_is_refused_by_name_and_left_as_it_is(module):

@@ -17,11 +17,12 @@ from ..volumes import Node, isPicture, isSeries, sequenceOf, volumeGrid
 from .controls import changeSignal, setChoices, setTicks, setValue, ticks, valueOf
 from .panel import Panel
 
-NODE_CHANGED = "currentNodeChanged(vtkMRMLNode*)"
+# Not currentNodeChanged: a selector also sends that when it moves on by itself, as after its node is deleted.
+NODE_CHOSEN = "nodeActivated(vtkMRMLNode*)"
 
 
 class InputsPanel(Panel):
-    """`blocker` says why nothing can be run on the inputs, or is empty. `several` is true if many segments are ticked."""
+    """`blocker` says why nothing can be run on the inputs, or is empty. `several` segments may be ticked."""
 
     def __init__(self, logic: RadiomicsViTLogic) -> None:
         super().__init__(logic)
@@ -35,7 +36,7 @@ class InputsPanel(Panel):
         setChoices(ui.combineBox, {"": _("Choose..."), "merged": _("Merged into one"), "each": _("Each in turn")})
         for selector, chosen in ((ui.volumeSelector, self._chooseVolume), (ui.maskSelector, self._chooseMask)):
             selector.setMRMLScene(slicer.mrmlScene)
-            selector.connect(NODE_CHANGED, self.slot(chosen))
+            selector.connect(NODE_CHOSEN, self.slot(chosen))
         for control in self._fields.values():
             self.on(changeSignal(control), self._storeFields)
         self.on(ui.segmentList.itemChanged, lambda: self._change(segmentIDs=ticks(ui.segmentList)))
@@ -78,7 +79,6 @@ class InputsPanel(Panel):
                     self._change(**{field: nodes[0]})
 
     def cleanup(self) -> None:
-        self._refreshing = True  # emptying the selectors is no choice of the user's
         self.ui.volumeSelector.setMRMLScene(None)
         self.ui.maskSelector.setMRMLScene(None)
 

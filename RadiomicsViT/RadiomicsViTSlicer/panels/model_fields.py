@@ -12,7 +12,7 @@ from .. import state
 from ..case import Case
 from ..predicting import PredictSettings
 from .controls import Widget, changeSignal, setChoices, setValue, valueOf
-from .inputs import NODE_CHANGED
+from .inputs import NODE_CHOSEN
 from .panel import Panel
 
 
@@ -63,7 +63,7 @@ class ViewFields:
         self._ui = ui = panel.ui
         for selector in (ui.secondVolumeSelector, ui.secondMaskSelector):
             selector.setMRMLScene(slicer.mrmlScene)
-            selector.connect(NODE_CHANGED, panel.slot(self._store))
+            selector.connect(NODE_CHOSEN, panel.slot(self._store))
         for box in (ui.viewBox, ui.secondViewBox):
             panel.on(changeSignal(box), self._store)
 

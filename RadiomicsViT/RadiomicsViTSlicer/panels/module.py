@@ -1,7 +1,6 @@
 """The whole module panel: it lays out the others, and is the only one that observes the scene."""
 
 import contextlib
-from dataclasses import replace
 from typing import Any
 
 import qt
@@ -106,17 +105,6 @@ class ModulePanel:
 
     @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
     def _nodeAboutToBeRemoved(self, _scene: Any, _event: str, node: Node) -> None:
-        if node not in self._watched:
-            return
-        self._watch(self._watched.keys() - {node})
-        if not slicer.mrmlScene.IsBatchProcessing():
-            # A selector would now move on to another node, which the user never chose. Empty it first.
-            with contextlib.suppress(RadiomicsViTError):
-                state.writeCases(
-                    [
-                        replace(case, **{field: None for field in state.NODE_FIELDS if getattr(case, field) is node})
-                        for case in state.readCases()
-                    ]
-                )
-            self.inputs.refresh()
-            self.predict.refresh()
+        if node in self._watched:
+            self._watch(self._watched.keys() - {node})
+            self._changed()

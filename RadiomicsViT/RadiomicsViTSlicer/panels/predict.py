@@ -65,7 +65,6 @@ class PredictPanel(Panel):
                     self.logic.showResults()
 
     def cleanup(self) -> None:
-        self._refreshing = True  # emptying the selectors is no choice of the user's
         self._views.cleanup()
 
     def _showModel(self, model: Model | None, settings: PredictSettings) -> None:
@@ -100,7 +99,8 @@ class PredictPanel(Panel):
         say(ui.unlikeLabel, [OUT_OF_DOMAIN, *reasons] if reasons else "")
         say(ui.headlineLabel, (named(verdict, headline(verdict)) for verdict in verdicts))
         ui.headlineLabel.enabled = not record.stale
-        say(ui.detailsLabel, (named(each, line) for each in verdicts for line in (each.error, *each.details) if line))
+        errors = [named(verdict, verdict.error) for verdict in verdicts if verdict.error]
+        say(ui.detailsLabel, [*errors, *(named(verdict, line) for verdict in verdicts for line in verdict.details)])
         for button in (ui.exportButton, ui.reportButton):
             button.enabled = not record.stale and bool(record.centres)
         ui.featuresButton.enabled = bool(record.centres) and state.result("model inputs") is not None

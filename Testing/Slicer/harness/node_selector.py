@@ -13,10 +13,10 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     """Lists the scene's nodes. Like the real one, it moves on to a neighbour when its node is deleted."""
 
     # Python sees only the slots and invokable methods of the real class.
-    PYTHON_API = ("currentNode", "setCurrentNode", "setMRMLScene", "currentNodeChanged")
-    SIGNATURES = ("currentNodeChanged(vtkMRMLNode*)",)
+    PYTHON_API = ("currentNode", "setCurrentNode", "setMRMLScene", "nodeActivated")
+    SIGNATURES = ("nodeActivated(vtkMRMLNode*)",)
 
-    currentNodeChanged = QtCore.Signal(object)
+    nodeActivated = QtCore.Signal(object)
     nodeTypes = _stored("QStringList", "nodeTypes")
     showChildNodeTypes = _stored(bool, "showChildNodeTypes")
     noneEnabled = _stored(bool, "noneEnabled")
@@ -36,7 +36,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         self.box = QtWidgets.QComboBox()
         QtWidgets.QHBoxLayout(self).addWidget(self.box)
         self.layout().setContentsMargins(0, 0, 0, 0)
-        self.box.currentIndexChanged.connect(lambda: self.currentNodeChanged.emit(self.currentNode()))
+        self.box.activated.connect(lambda: self.nodeActivated.emit(self.currentNode()))
 
     def setMRMLScene(self, scene):
         for tag in self.tags:
@@ -68,7 +68,10 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         return self.scene.GetNodeByID(self.box.currentData()) if self.scene and self.box.currentData() else None
 
     def setCurrentNode(self, node):
-        self.box.setCurrentIndex(max(0, self.box.findData(node.GetID())) if node else 0)
+        before, index = self.box.currentIndex(), self.box.findData(node.GetID()) if node else -1
+        self.box.setCurrentIndex(max(index, 0))
+        if index not in (-1, before):  # the real one gets there by a key press, so it looks like the user's choice
+            self.box.activated.emit(index)
 
     def _add(self, node):
         matches = node.IsA if self.settings["showChildNodeTypes"] else node.GetClassName().__eq__

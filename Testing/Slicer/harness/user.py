@@ -22,8 +22,10 @@ def open_module():
     QtWidgets.QVBoxLayout(parent)
     widget = RadiomicsViTWidget(pythonqt.wrap(parent))
     widget.setup()
-    parent.resize(480, 900)
-    parent.show()
+    widget.window = QtWidgets.QScrollArea(widgetResizable=True)  # as Slicer's module panel is
+    widget.window.setWidget(parent)
+    widget.window.resize(480, 900)
+    widget.window.show()
     widget.enter()
     idle()
     return widget
@@ -31,7 +33,7 @@ def open_module():
 
 def close_module(widget):
     widget.cleanup()
-    unwrap(widget.parent).close()
+    widget.window.close()
     idle()
 
 
@@ -90,7 +92,8 @@ def choose(control, text):
     else:
         box = real.box if isinstance(real, qMRMLNodeComboBox) else real
         assert box.findText(text) >= 0, f"{text} is not offered"
-        box.setCurrentIndex(box.findText(text))
+        box.setCurrentIndex(index := box.findText(text))
+        box.activated.emit(index)
     idle()
 
 
