@@ -42,22 +42,8 @@ def test_the_wheel_predicts_and_runs_a_study_outside_the_checkout(tmp_path):
         rv.predict(*tumour_phantom(), model="glioma-survival").probability
     )
     made_up(30).to_csv(tmp_path / "table.csv", index=False)
-    python(
-        *[
-            "-m",
-            "RadiomicsViTLib",
-            "study",
-            "table.csv",
-            "--outcome",
-            "diagnosis",
-            "--patient",
-            "patient_id",
-            "--recipe",
-            "ridge",
-            "-o",
-            "study",
-        ]
-    )
+    options = ["--outcome", "diagnosis", "--patient", "patient_id", "--recipe", "ridge", "-o", "study"]
+    python("-m", "RadiomicsViTLib", "study", "table.csv", *options)
     assert (tmp_path / "study" / "report.html").stat().st_size > 10_000
     assert {path.name for path in site.rglob("*.rvit")} == {f"{name}.rvit" for name in rv.bundled_models()}
 

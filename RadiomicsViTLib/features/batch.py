@@ -58,11 +58,11 @@ class Batch:
         self.padded_shape = tuple(size + reach * (axis in axes) for axis, size in enumerate(mask.shape[1:]))
         _, rows, columns = self.padded_shape
         self.strides = np.array([rows * columns, columns, 1])
-        self._margin = reach * int(self.strides[list(axes)].sum())
+        self.margin = reach * int(self.strides[list(axes)].sum())
         padded = np.zeros((len(mask), *self.padded_shape), bool)
         padded[:, : mask.shape[1], : mask.shape[2], : mask.shape[3]] = mask
         self.places: Ints = padded.ravel().nonzero()[0]
-        self._grid_size = padded.size + 2 * self._margin
+        self._grid_size = padded.size + 2 * self.margin
         bounds = self.places.searchsorted(np.arange(len(mask) + 1) * math.prod(self.padded_shape))
         self.regions = Segments(bounds[1:] - bounds[:-1])
 
@@ -90,12 +90,12 @@ class Batch:
     def grid(self, per_voxel: Array) -> Array:
         """`per_voxel` laid out for `look_up`, with zeros outside the regions."""
         grid = np.zeros(self._grid_size, per_voxel.dtype)
-        grid[self._margin :][self.places] = per_voxel
+        grid[self.margin :][self.places] = per_voxel
         return grid
 
     def look_up(self, grid: Array, places: Ints, offset: int = 0) -> Array:
         """What `grid` holds `offset` past each of `places`."""
-        return grid[self._margin + offset :].take(places)
+        return grid[self.margin + offset :].take(places)
 
     @cached_property
     def code_grid(self) -> Ints:
@@ -153,7 +153,7 @@ class Neighbours:
         self.offsets: Ints = self.steps @ batch.strides
         # What is needed of the batch is copied out, since a reference cycle would keep its memory from being freed.
         self._own, self._places, self._grid = batch.histogram.codes, batch.places, batch.code_grid
-        self._margin = batch._margin
+        self._margin = batch.margin
 
     def _gather(self, offsets: Ints) -> Ints:
         codes = np.empty((len(offsets), len(self._own)), self._own.dtype)

@@ -124,7 +124,7 @@ def _from_content(content: Mapping[str, Any]) -> FeatureSettings:
     if preset is not None and preset not in PRESETS:
         raise unknown_name("preset", preset, PRESETS)
     own = _section(content, "setting") | _section(content, "voxelSetting")
-    base = {"label": 1, "minimumROIDimensions": 2} if preset is None else dict(PRESETS[preset])
+    base = {"minimumROIDimensions": 2} if preset is None else dict(PRESETS[preset])
     if "binWidth" in own or "binCount" in own:
         base = {name: value for name, value in base.items() if name not in ("binWidth", "binCount")}
     setting = _understood(base | own)

@@ -46,7 +46,7 @@ class FeatureSettings:
 
     bin_width: float | None = None  # None is DEFAULT_BIN_WIDTH, refused where it would hide the texture
     bin_count: int | None = None
-    bin_origin: float | None = None  # lower edge of the first bin; None is a multiple of the width
+    bin_origin: float | None = None  # lower edge of the unfiltered image's first bin; None is a multiple of the width
     feature_set: Literal["pyradiomics", "fusco"] = "pyradiomics"
     families: tuple[str, ...] | None = None
     features: tuple[str, ...] = ()  # such as "glcm_Contrast"; a family with none named here is complete
@@ -90,7 +90,7 @@ class FeatureSettings:
 
     def for_image(self, image_type: ImageType) -> "FeatureSettings":
         """These settings as they apply to one filtered image."""
-        settings = self
+        settings = self if image_type.kind == "original" else replace(self, bin_origin=None)
         if image_type.bin_width is not None or image_type.bin_count is not None:
             settings = settings.with_bins(image_type.bin_width, image_type.bin_count)
         if image_type.voxel_shift is not None:

@@ -1,5 +1,7 @@
 """Connected zones of one grey level, for all levels and regions of a batch at once."""
 
+import itertools
+
 import numpy as np
 
 from ..arrays import Ints
@@ -9,20 +11,26 @@ from .batch import Batch
 def find_zones(batch: Batch) -> tuple[Ints, Ints]:
     """The first voxel and the size of each 8- or 26-connected zone."""
     adjacent = batch.adjacent
-    same, offsets = adjacent.same_ahead, adjacent.offsets
+    same, steps = adjacent.same_ahead, [tuple(step) for step in adjacent.steps.tolist()]
+    same_at = dict(zip(steps, same, strict=True))
+    same_at.update(zip([(-z, -y, -x) for z, y, x in steps], adjacent.same_behind, strict=True))
 
     # A stretch of one level along x is consecutive in the voxel list, so it enters the graph as a single node.
-    continues = np.zeros(len(batch.places), bool)
-    if offsets[0] == 1 and 2 in batch.axes:
-        continues, same, offsets = adjacent.same_behind[0], same[1:], offsets[1:]
+    continues = same_at.get((0, 0, -1), np.zeros(len(batch.places), bool))
     node = np.cumsum(~continues, dtype=np.int32)  # counted from 1
     node_grid = batch.grid(node)
 
-    new_links = same.copy()
-    new_links[:, 1:] &= ~(same[:, :-1] & continues[1:])  # else the voxel before already joins the same two stretches
-    linked = [row.nonzero()[0] for row in new_links]
+    linked, targets = [], []
+    for step, offset in zip(steps, adjacent.offsets.tolist(), strict=True):
+        # A link adds nothing if the voxel before has the same one, or if a part of the step already stays in the zone.
+        implied = np.zeros_like(continues)
+        np.logical_and(same_at[step][:-1], continues[1:], out=implied[1:])
+        for part in set(itertools.product(*((0, move) for move in step))) - {step, (0, 0, 0)}:
+            implied |= same_at[part]
+        if step != (0, 0, 1):
+            linked.append((same_at[step] > implied).nonzero()[0])
+            targets.append(batch.look_up(node_grid, batch.places.take(linked[-1]), offset))
     sources = node.take(np.concatenate(linked))
-    targets = [batch.look_up(node_grid, batch.places.take(v), o) for v, o in zip(linked, offsets.tolist(), strict=True)]
     root = _roots(int(node[-1]) + 1, sources.astype(np.intp), np.concatenate(targets, dtype=np.intp))
 
     starts = np.append(~continues, True).nonzero()[0]

@@ -213,3 +213,15 @@ def test_grey_levels_are_counted_before_a_run():
 def test_bad_options_are_refused_by_name(options, message):
     with pytest.raises(rv.RadiomicsViTError, match=message):
         extract(*awkward(0), **options)
+
+
+def test_a_parameter_file_without_a_label_takes_the_masks_own():
+    image, mask = awkward(0)
+    assert extract(image, mask * 255, params={"setting": {"binWidth": 10}}).labels == ("255",)
+
+
+def test_a_fixed_first_bin_does_not_bind_filtered_images():
+    image, mask = textured((10, 20, 20)) / 100, ball((10, 20, 20))
+    table = extract(image, mask, params={"preset": "pet", "imageType": {"Original": {}, "Wavelet": {}}})
+    assert table["wavelet-HHH_firstorder_Minimum"][0] < 0
+    assert table["original_glcm_JointAverage"][0] == pytest.approx(table["original_firstorder_Mean"][0] / 0.25, rel=0.1)
