@@ -46,7 +46,7 @@ drop:
 training: {members: 10, distillation: 0, learning_rate: 0.004, noise: 0.7}
 validation:
   repeats: 5
-  designs_tried: 33
+  designs_tried: 36
   baselines: {Area and number of islands alone: ["size_*"]}
   other_masks: [mask]
   subgroups: [placement, outline_types]

@@ -31,4 +31,7 @@ clinical: [age]
 drop: ["size_*", "*Surface"]  # areas are equal after resizing
 augmentation: {copies: 2, outline_pixels: 1, contrast: 0.15, blur_pixels: 1}
 training: {members: 10, ridge: 3, consistency: 0.5, distillation: 0.8, learning_rate: 0.001, epochs: 20}
-validation: {repeats: 5, designs_tried: 85}
+validation:
+  repeats: 5
+  designs_tried: 85
+  baselines: {Logistic regression on the 104 standard features alone: ["original_*"]}

@@ -60,6 +60,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise RadiomicsViTError(
             f"--{unsuited[0]} is for one case. A table gives clinical values and views in its columns."
         )
+    if arguments.table and arguments.explain:
+        raise RadiomicsViTError("--explain is for images. Leave it out with --table.")
     return _cohort(arguments, model) if arguments.table is None else _table(arguments, model)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ..errors import RadiomicsViTError
 from ..files import refuse_overwriting
@@ -17,6 +18,7 @@ from ..study.vvit_recipe import TrainingRecipe, load_recipe, recipe_names
 from .case_options import add_case_options
 from .cohort_options import add_cohort_options, load_manifest, report_failures, run_settings
 from .outcome_options import add_outcome_options, outcome_spec
+from .study_options import split_names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,16 +39,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..report.writing import write_report
+    from ..report.writing import check_folder, write_report
     from ..study.vvit_training import train
 
     output, recipe, outcome = arguments.output, _recipe(arguments), outcome_spec(arguments)
     folder = arguments.report or output.parent / f"{output.stem}-report"
-    if output.is_dir() or folder.is_file():
-        raise RadiomicsViTError(f"The model {output} must be a file, and the report {folder} a folder.")
+    if output.is_dir():
+        raise RadiomicsViTError(f"The output {output} is a folder. Name the model's file, such as mine.rvit.")
     manifest = load_manifest(arguments, need_patients=True)
     inputs = [*manifest.files, *filter(None, [arguments.features, arguments.recipe])]
     refuse_overwriting(output, inputs)
+    check_folder(folder, inputs)
     with _progress(arguments.progress) as on_progress:
         findings = train(
             manifest,
@@ -79,8 +82,7 @@ def _recipe(arguments: argparse.Namespace) -> TrainingRecipe:
         return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
     if arguments.clinical_columns is not None:
-        names = (name.strip() for words in arguments.clinical_columns for name in words.split(","))
-        recipe = replace(recipe, clinical=tuple(dict.fromkeys(filter(None, names))))
+        recipe = replace(recipe, clinical=split_names(arguments.clinical_columns))
     return replace(
         recipe,
         card=replace(recipe.card, name=arguments.output.stem) if recipe.card.name == Card.name else recipe.card,
@@ -91,7 +93,7 @@ def _recipe(arguments: argparse.Namespace) -> TrainingRecipe:
 
 @contextmanager
 def _progress(style: str) -> Iterator[Callable[[int, int], object]]:
-    bars = []
+    bars: list[Any] = []
 
     def show(done: int, total: int) -> None:
         if style == "json":

@@ -14,7 +14,7 @@ from .result import OUT_OF_DOMAIN, Prediction, percent
 
 _STYLE = """
 @page { size: A4; margin: 12mm }
-body { font: 12px/1.35 system-ui, sans-serif; color: #222; background: #fff; max-width: 700px; margin: 16px auto;
+body { font: 11.5px/1.3 system-ui, sans-serif; color: #222; background: #fff; max-width: 700px; margin: 16px auto;
   padding: 0 8px; overflow-wrap: anywhere }
 h1 { font-size: 22px; margin: 4px 0 } h2 { font-size: 13px; margin: 12px 0 4px; border-bottom: 1px solid #ccc }
 p, ul { margin: 4px 0 } ul { padding-left: 18px } .quiet { color: #555 } svg text { font-size: 10px }
@@ -38,7 +38,7 @@ def case_report(prediction: Prediction, *, title: str = "") -> str:
     alert = f'<div class="alert"><strong>{OUT_OF_DOMAIN}</strong>{_list(prediction.out_of_domain)}</div>'
     facts = [
         f"Range: {prediction.range_text}." * bool(prediction.range_text),
-        *(f"{name}: {value}." for name, value in prediction.clinical.items()),
+        *(f"{name[:1].upper()}{name[1:]}: {value}." for name, value in prediction.clinical.items()),
     ]
     standouts = [f"{each.name}: {each.value:.4g} ({each.z:+.1f} SD)" for each in explanation.standouts]
     notes = [warning for warning in prediction.warnings if warning not in prediction.out_of_domain]
@@ -60,7 +60,7 @@ The slices are no map of disease.</p></section>
 from {escape(percent(explanation.baseline))} with nothing known. They describe the model, and not causes.</p></section>
 </div>
 <div class="row">
-<section><h2>Features that stand out from the training lesions</h2>{_list(standouts or ["None."])}</section>
+<section><h2>Features that stand out</h2>{_list(standouts or ["None."])}</section>
 <section><h2>Notes</h2>{_list(notes or ["None."])}</section>
 </div>
 <h2>The model: {escape(card.name)}</h2>

@@ -22,7 +22,7 @@ def slice_picture(lesion: Lesion, stored_index: int) -> str:
     index = (stored_index - lesion.first_slice) * lesion.slice_step
     room = max(max(part.stop - part.start for part in lesion.box[1:]) // 5, 4)
     _, *window = lesion.image.geometry.clip(tuple(slice(part.start - room, part.stop + room) for part in lesion.box))
-    values = lesion.image.array[(index, *window)]
+    values = lesion.image.array[index][tuple(window)]
     padding = [(box.start - own.start, own.stop - box.stop) for box, own in zip(lesion.box[1:], window, strict=True)]
     mask = np.pad(lesion.mask[index - lesion.box[0].start], padding)
     step = -(-max(values.shape) // _LONGEST_SIDE)

@@ -115,7 +115,7 @@ def _measure_slice(lesion: Lesion, index: int, recipe: ImageRecipe) -> dict[str,
     values = lesion.image.array[index]
     mask = np.zeros(values.shape, dtype=bool)
     mask[lesion.box[1:]] = lesion.mask[index - lesion.box[0].start]
-    measures = {}
+    measures: dict[str, float] = {}
     # These two import SciPy, which takes longer than a whole prediction without them.
     if recipe.rim_pixels:
         from .surroundings import measure_surroundings

@@ -10,8 +10,8 @@ from ..errors import RadiomicsViTError
 from ..vvit.tokens import group_columns, token_label
 from .recipe import CLINICAL
 
-_DISTANCE_MARGIN = 1.6
-_CLINICAL_MARGIN = 0.15
+_DISTANCE_MARGIN = 1.3  # over the 98th percentile, which flags 1 to 2% of held-out lesions
+_CLINICAL_MARGIN = 0.05  # of the range: a model of adults must not accept a child
 _FEWEST_COLUMNS = 3  # a single feature is too often extreme by chance
 
 
@@ -63,7 +63,7 @@ class Novelty:
 
 def fit_novelty(columns: Sequence[str], values: Floats, spans: Mapping[str, Span] | None = None) -> Novelty:
     """Summarise `values` (lesions, columns), where NaN is missing. `spans` come from `traits.trait_spans`."""
-    seen = ~np.isnan(values).all(axis=0)
+    seen = np.isfinite(values).sum(axis=0) > 0
     lowest, low, centres, high, highest = np.nanquantile(np.where(seen, values, 0), [0, 0.05, 0.5, 0.95, 1], axis=0)
     scales = np.where(high > low, (high - low) / 3.29, np.maximum(highest - lowest, 1))  # 3.29 SDs hold 90%
     scales = np.maximum(scales, 1e-6 * abs(centres))  # rounding noise in a constant column is no spread

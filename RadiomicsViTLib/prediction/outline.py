@@ -41,7 +41,7 @@ def measure_outline(mask: Bools) -> dict[str, float]:
         near = abs(soft - 0.5) < 0.25
         measures |= {
             f"outline_{scale}Convexity": hull.area / length.sum(),
-            f"outline_{scale}Concavity": (length * (-curvature).clip(0))[near].sum(),
+            f"outline_{scale}Concavity": (length * np.maximum(-curvature, 0))[near].sum(),
             f"outline_{scale}Bending": diameter * (length * curvature**2)[near].sum(),
         }
     soft = ndimage.gaussian_filter(mask.astype(float), max(_WIDEST_BLUR * diameter, 0.7))

@@ -106,7 +106,8 @@ def predict_measured(
         warnings.append(f"Not given: {', '.join(missing)}. The model does without, but knows less.")
     if absent := [name for name in recipe.views if all(recipe.own_view(view) != name for view, _ in images)]:
         warnings.append(f"Views not given: {', '.join(absent)}. The model does without, but knows less.")
-    rows = (indices, pixels) if by_slice else (None, np.full(len(values), pixels.sum() // len(values)))
+    row_slices = indices if by_slice else None
+    row_pixels = pixels if by_slice else np.full(len(values), pixels.sum() // len(values))
     probability = float(slice_probabilities.mean())
     return Prediction(
         model=model,
@@ -118,7 +119,7 @@ def predict_measured(
         slice_images=np.repeat(shown, [len(images[at][1].pixels) for at in shown]),
         out_of_domain=tuple(dict.fromkeys(reasons)),
         warnings=list(dict.fromkeys(warnings)),
-        features=FeatureTable(model.columns, values, *rows, labels=("",) * len(values)),
+        features=FeatureTable(model.columns, values, row_slices, row_pixels, ("",) * len(values)),
         clinical={str(name): str(value) for name, value in (clinical or {}).items() if value not in (None, "")},
         explanation=explanation.explain(model, values) if explain else None,
     )

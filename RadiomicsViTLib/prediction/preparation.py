@@ -17,6 +17,7 @@ from .regridding import AxisGrid, regrid_mask, regrid_values
 _FILTER_MARGIN = 16
 _MAX_VOXELS = 1 << 26
 _NUDGE = 1e-6  # of the level: it lifts the many voxels that lie exactly on a bin's edge clear of rounding errors
+_REACH = 16  # times the level: beyond any lesion, and it bounds the grey levels of an image of the wrong kind
 _SAME_SIZE = 2e-3  # a pixel size this near to the model's is the model's, but for rounding in a header
 
 
@@ -95,6 +96,7 @@ def _normalise(values: Floats, mask: Bools, recipe: ImageRecipe) -> None:
     else:
         values -= inside.mean()
         values *= recipe.level / (inside.std() or 1)
+    values.clip(-_REACH * recipe.level, _REACH * recipe.level, out=values)
     values += _NUDGE * recipe.level
 
 

@@ -69,7 +69,7 @@ def _margin(values: Floats, distance: Floats, normal: Floats) -> dict[str, float
 def _layering(values: Floats, distance: Floats, normal: Floats, width: int) -> dict[str, float]:
     """From the structure tensor: is the tissue in layers, do they follow the outline, and do they lie level?"""
     bands = {"Core": distance < -1 / 3, "Margin": abs(distance) <= 1 / 3, "Rim": _band(distance, 1 / 3, 1)}
-    measures = {}
+    measures: dict[str, float] = {}
     for scale, blur, window in (("Fine", 0, width / 8), ("Coarse", width / 8, width / 3)):
         down, across = np.gradient(ndimage.gaussian_filter(values, blur))
         yy, xx, xy = (ndimage.gaussian_filter(product, window) for product in (down**2, across**2, down * across))

@@ -10,6 +10,7 @@ from .novelty import Span
 from .recipe import ImageRecipe
 
 VOLUME = "lesion's volume (mL)"
+_HEIGHT = "outlined height (mm; are all slices outlined?)"
 _WIDTH = "lesion's width (pixels)"
 _SHARE = "lesion's share of the image (%)"
 _SIDE = "image's shorter side (% of the model's grid; is it cropped?)"
@@ -18,7 +19,7 @@ _NEGATIVE = "share of negative values (%; CT and z-scored images have many)"
 _CORRELATION = "correlation between neighbouring pixels (noise has none)"
 _BORDER = "share of the outline on the image's border (%)"
 
-_FACTORS = {VOLUME: (2, 1.5), _WIDTH: (2.5, 5), _SHARE: (4, 1.3)}
+_FACTORS = {VOLUME: (2, 1.5), _HEIGHT: (4, 3), _WIDTH: (2.5, 5), _SHARE: (4, 1.3)}
 """How many times below and above the training range a size may be."""
 _ALLOWANCES = {_SIDE: 25, _NEGATIVE: 3, _CORRELATION: 0.3, _BORDER: 30}
 _LIMITS = {_SIDE: (0, 100), _NEGATIVE: (0, 100), _CORRELATION: (-1, 1), _BORDER: (0, 100)}
@@ -43,6 +44,7 @@ def measure_traits(lesion: Lesion, recipe: ImageRecipe) -> dict[str, float]:
         traits[_WIDTH] = np.sqrt(4 * inside.size / np.pi)
     elif geometry.spacing_known:
         traits[VOLUME] = inside.size * np.prod(geometry.spacing) / 1000
+        traits[_HEIGHT] = np.count_nonzero(lesion.mask.any(axis=(1, 2))) * geometry.spacing[2]
     if recipe.intensity == "raw":
         traits[_MEDIAN] = np.median(inside)
     return {name: float(value) for name, value in traits.items()}
@@ -94,8 +96,8 @@ def _border_share(lesion: Lesion) -> float:
     """Of the pixel sides that make up the outlines in all slices."""
     mask, on_border, sides = lesion.mask, 0, 0
     for axis in (1, 2):
-        ends = [np.count_nonzero(mask.take(end, axis)) for end in (0, -1)]
-        sides += np.count_nonzero(np.diff(mask, axis=axis)) + sum(ends)
+        ends = [int(np.count_nonzero(mask.take(end, axis))) for end in (0, -1)]
+        sides += int(np.count_nonzero(np.diff(mask, axis=axis))) + sum(ends)
         extent = lesion.box[axis]
         on_border += ends[0] * (extent.start == 0) + ends[1] * (extent.stop == lesion.image.array.shape[axis])
     return on_border / sides

@@ -36,13 +36,14 @@ def suited_recipe(manifest: Manifest, run: RunSettings) -> ImageRecipe:
     results = list(run_cases(_survey, cases, replace(run, on_progress=lambda _: None)))
     if not (facts := [result.value for result in results if result.value]):
         raise RadiomicsViTError(f"{results[0].case.title}: {results[0].error}")
-    flat, pixel_mm, has_air, signed, merged = np.median(facts, axis=0).tolist()
+    flat, pixel_mm, has_air, signed, _ = np.median(facts, axis=0).tolist()
+    merged = any(each[-1] for each in facts)
     if flat:
         return _PICTURE
     recipe = _CT if has_air else _SIGNED if signed else _MRI
     planes = [case.plane for case in usable]
     plane = {"plane": planes[0]} if planes[0] and len(set(planes)) == 1 else {}
-    return replace(recipe, voxel_mm=float(f"{pixel_mm:.2g}") or None, merge_compartments=bool(merged), **plane)  # type: ignore[arg-type]
+    return replace(recipe, voxel_mm=float(f"{pixel_mm:.2g}") or None, merge_compartments=merged, **plane)  # type: ignore[arg-type]
 
 
 def _survey(case: Case) -> tuple[float, ...]:

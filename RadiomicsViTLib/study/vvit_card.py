@@ -15,6 +15,7 @@ from .evaluation import Evaluation, evaluate_predictions
 from .vvit_cohort import FEWEST_PATIENTS, Cohort
 from .vvit_recipe import TrainingRecipe
 from .vvit_validation import LOGISTIC, MISSING_TOKENS, WITHOUT_SLICES, HeldOut
+from .wording import cohort_sentence
 
 _TABLE, _IMAGES = "patients of the feature table", "patients with images"
 
@@ -51,7 +52,7 @@ def write_card(
         bare = replace(held_out.predictions, probabilities=own[WITHOUT_CLINICAL], slice_lesions=None)
         figures += _calibration(evaluate_predictions(bare, seed=seed), f" {WITHOUT_CLINICAL}")
 
-    baselines, checks = [], []
+    baselines, checks = list[Figure](), list[Figure]()
     for name, comparison in evaluation.comparisons.items():
         (checks if name == MISSING_TOKENS else baselines).append(_figure(f"{name}, AUC", comparison.auc))
         for source, among in sources.items() if name != MISSING_TOKENS else ():
@@ -75,7 +76,7 @@ def write_card(
         card,
         outcome=outcomes.description if card.outcome == Card.outcome else card.outcome,
         intended_input=card.intended_input or _intended_input(cohort),
-        cohort=f"{_counts(outcomes)} {card.cohort}".strip(),
+        cohort=f"{cohort_sentence(outcomes)} {card.cohort}".strip(),
         method=f"{describe_method(cohort, recipe)} {card.method}".strip(),
         figures=tuple(figures),
         baselines=tuple(baselines),
@@ -98,8 +99,6 @@ def describe_method(cohort: Cohort, recipe: TrainingRecipe) -> str:
         * (training.members > 1),
         f"Validation: {validation.folds} folds by patient, run {repeats}, "
         "with every fitted step inside the fold; intervals are from a bootstrap over patients.",
-        "Follow-up that ended alive before the horizon gives no label, and the others are weighted by the inverse "
-        "probability of censoring." * (cohort.outcomes.horizon is not None),
     ]
     if validation.designs_tried:
         sentences.append(
@@ -114,16 +113,6 @@ def _intended_input(cohort: Cohort) -> str:
     kind = f"{recipe.image.dimensions}D " if recipe.image and recipe.image.dimensions else ""
     views = f" Views: {', '.join(recipe.views)}." if recipe.views else ""
     return f"A {kind}image of the kind that the model was trained on, with an outline of the lesion.{views}"
-
-
-def _counts(outcomes: Outcomes) -> str:
-    unlabelled = int((~outcomes.known).sum())
-    return (
-        f"{outcomes.known.sum()} lesions of {len(set(outcomes.patients[outcomes.known]))} patients: "
-        f"{(outcomes.labels == 1).sum()} {outcomes.positive}, {(outcomes.labels == 0).sum()} {outcomes.negative}."
-        + f" {unlabelled} more have no label."
-        * bool(unlabelled)
-    )
 
 
 def _figure(label: str, estimate: Estimate, lesions: int | None = None) -> Figure:

@@ -112,7 +112,7 @@ def clinical_rows(table: "DataFrame", inputs: Sequence[ClinicalInput]) -> list[C
             values, bad = (
                 (np.full(len(cells), np.nan), range(len(cells))) if spec.categories else parse_numbers(table, column)
             )
-            for position in np.flatnonzero(~np.isnan(values)):
+            for position in np.flatnonzero(~np.isnan(values)).tolist():
                 rows[position][spec.name] = float(values[position])
             for position in bad:
                 if not is_missing(cells[position]):

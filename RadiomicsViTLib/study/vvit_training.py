@@ -25,6 +25,7 @@ from .vvit_cohort import FEWEST_PATIENTS, Cohort, load_cohort
 from .vvit_fitting import fit_model
 from .vvit_recipe import TrainingRecipe, load_recipe
 from .vvit_validation import Fit, cross_validate, score, split_by_slice
+from .wording import cohort_sentence, interval_sentence, size_notes
 
 
 def train(
@@ -90,7 +91,7 @@ def train(
         command="train",
         title=f"vViT for the probability of {card.outcome}",
         evaluation=evaluation,
-        methods=card.method,
+        methods=f"{cohort_sentence(cohort.outcomes)} {card.method} {interval_sentence(evaluation)}",
         settings={"recipe": dataclasses.asdict(recipe), "inputs": dataclasses.asdict(cohort.recipe)},
         seed=seed,
         inputs=cohort.columns,
@@ -102,7 +103,7 @@ def train(
             ),
             *(LeftOut(cohort.outcomes.patients[at], cohort.samples[at].name, "has no label") for at in unlabelled),
         ],
-        notes=[*manifest.notes, *recipe.card.limits],
+        notes=[*manifest.notes, *size_notes(cohort.outcomes), *recipe.card.limits],
         paper=evaluate_predictions(split_by_slice(cohort, fit, seed), seed=seed) if paper_protocol else None,
         paper_method="70% of the slices were trained on and the other 30% scored, without regard to the patient.",
         model=replace(model, card=card),
@@ -121,7 +122,7 @@ def _with_masks(manifest: Manifest, column: str) -> Manifest:
 
 def _transfer(cohort: Cohort, table_only: Cohort, fit: Fit) -> dict[str, Floats]:
     """What a model that saw only the feature table says of every lesion, with and without clinical values."""
-    known = ~np.isnan(np.vstack([sample.values for sample in table_only.samples])).all(axis=0)
+    known = np.isfinite(np.vstack([sample.values for sample in table_only.samples])).sum(axis=0) > 0
     columns = list(itertools.compress(cohort.columns, known))
     model, samples = fit(table_only.select(columns)), cohort.select(columns).samples
     transfer = {"": score(model.probabilities, samples)}

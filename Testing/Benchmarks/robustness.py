@@ -63,7 +63,7 @@ def with_calipers(lesion: Lesion) -> Lesion:
     draw, points = PIL.ImageDraw.Draw(picture), np.argwhere(whole_mask(lesion)[0])[:, ::-1]
     for along in points.T:
         ends = points[[along.argmin(), along.argmax()]]
-        for x, y in np.linspace(*ends, 12).tolist():
+        for x, y in np.linspace(ends[0], ends[1], 12).tolist():
             draw.rectangle((x, y, x + 1, y + 1), fill=255)
         for x, y in ends.tolist():
             draw.line((x - 6, y, x + 6, y), fill=255, width=2)

@@ -109,6 +109,8 @@ def test_noise_is_out_of_domain(model):
         ({"image": IMAGE, "mask": MASK, "clinical": {"age": -3}}, "age is -3"),
         ({"image": IMAGE.array, "mask": IMAGE.array > 0, "spacing": (1.5, 1.5, 1.5)}, "volume"),
         ({"image": IMAGE.array - 500, "mask": MASK.array, "spacing": (1, 1, 1)}, "negative"),
+        ({"image": IMAGE.array[36:39], "mask": MASK.array[36:39], "spacing": (1, 1, 1)}, "all slices outlined"),
+        ({"image": IMAGE, "mask": MASK, "clinical": {"age": 8}}, "age is 8"),
         ({"image": IMAGE.array, "mask": MASK.array}, "no pixel size"),
         ({"image": MASK.array * 100.0 + 0.5, "mask": MASK.array, "spacing": (1, 1, 1)}, "far from"),
         ({"image": ultrasound()[0], "mask": np.ones((260, 320), np.uint8), "model": US}, "border"),

@@ -48,7 +48,7 @@ def test_the_linear_path_is_scikit_learns_ridge_and_needs_no_age():
 
 def test_consistency_moves_the_weight_to_the_column_that_perturbation_leaves_alone():
     values = X[:, :1] + 0.3 * FRESH
-    copies = np.stack([values, values + [1, 0, 0, 0, 0]], axis=1)[:, :, None]
+    copies = np.stack([values, values + np.eye(5)[0]], axis=1)[:, :, None]
     own = Examples.from_lesions(COLUMNS, list(copies), (X[:, 0] > 0) * 1.0, np.ones(300))
     tokeniser = fit_tokeniser(own, "standard")
     free, held = (Ridge(own, tokeniser, tokeniser(own.values)[0]).fit(EVERYONE[0], 4, consistency=c)[0] for c in (0, 1))
