@@ -64,7 +64,11 @@ def refuse_coarse_default(values: Floats, settings: FeatureSettings) -> None:
         return
     low, high = float(values.min()), float(values.max())
     bins = int(high // DEFAULT_BIN_WIDTH - low // DEFAULT_BIN_WIDTH) + 1
-    if bins <= 2 and len(np.unique(values)) >= _VARIED_VALUES:
+    if bins > 2:
+        return
+    distinct = np.unique(values)
+    # Whole numbers in two bins are a faint lesion on the usual scale, and a cohort must not lose its faint lesions.
+    if len(distinct) >= _VARIED_VALUES and (bins == 1 or (distinct % 1).any()):
         width = float(f"{(high - low) / _SUGGESTED_LEVELS:.1g}")
         raise RadiomicsViTError(
             f"The region's values run from {low:.4g} to {high:.4g}, so the default bin width of {DEFAULT_BIN_WIDTH:g} "

@@ -225,3 +225,10 @@ def test_a_fixed_first_bin_does_not_bind_filtered_images():
     table = extract(image, mask, params={"preset": "pet", "imageType": {"Original": {}, "Wavelet": {}}})
     assert table["wavelet-HHH_firstorder_Minimum"][0] < 0
     assert table["original_glcm_JointAverage"][0] == pytest.approx(table["original_firstorder_Mean"][0] / 0.25, rel=0.1)
+
+
+def test_two_default_bins_are_refused_for_z_scores_but_not_for_a_faint_8_bit_lesion():
+    image, mask = np.arange(30, 70).reshape(5, 8), np.ones((5, 8), bool)
+    assert extract(image, mask)["original_firstorder_Entropy"][0] == 1
+    with pytest.raises(rv.RadiomicsViTError, match="two bins"):
+        extract((image - image.mean()) / image.std(), mask)
