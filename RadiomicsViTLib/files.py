@@ -1,17 +1,20 @@
 """Writing output files safely."""
 
 import csv
+import glob
 import math
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .errors import RadiomicsViTError
 
 PathLike = str | os.PathLike[str]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SIGNED_NUMBER = re.compile(r"[+-](\d*[.,]?\d+([eE][+-]?\d+)?)?")  # or a sign alone, as in a test result
 
 
 @contextmanager
@@ -26,6 +29,9 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
+        for left_by_a_killed_run in target.parent.glob(f".{'[0-9a-f]' * 12}-{glob.escape(target.name)}"):
+            with suppress(OSError):
+                left_by_a_killed_run.unlink()
     except OSError as error:
         raise RadiomicsViTError(f"Cannot write {target}: {error.strerror or error}.") from error
 
@@ -41,7 +47,7 @@ def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
 def csv_cell(value: object) -> object:
     """`value` as a CSV cell: empty if missing, and with an apostrophe where a spreadsheet would run the text."""
     if isinstance(value, str):
-        return f"'{value}" if value.startswith(FORMULA_STARTS) else value
+        return f"'{value}" if value.startswith(FORMULA_STARTS) and not _SIGNED_NUMBER.fullmatch(value) else value
     return "" if isinstance(value, float) and math.isnan(value) else value
 
 

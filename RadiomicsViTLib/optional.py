@@ -7,6 +7,7 @@ from .errors import MissingDependencyError
 
 _EXTRAS = {"torch": "train", "pydicom": "dicom", "dask": "cluster", "distributed": "cluster"}
 _DISTRIBUTIONS = {
+    "PIL": "Pillow",
     "yaml": "PyYAML",
     "pywt": "PyWavelets",
     "skimage": "scikit-image",

@@ -95,7 +95,16 @@ def load_regions(
     **reading: Any,
 ) -> list[Lesion]:
     """`load_lesions`, as `settings` need them."""
-    return load_lesions(image, mask, **loading_options(settings, label=label, plane=plane), **reading)
+    options = loading_options(settings, label=label, plane=plane) | reading
+    try:
+        return load_lesions(image, mask, **options)
+    except RadiomicsViTError:
+        # Parameter files say `label: 1` by habit, and a mask that is a picture says 255 for the same.
+        if label is None and settings.label == 1:
+            options["label"] = None
+            if [lesion.name for lesion in (lesions := load_lesions(image, mask, **options))] == ["255"]:
+                return lesions
+        raise
 
 
 def loading_options(settings: FeatureSettings, *, label: Label = None, plane: str | None = None) -> dict[str, Any]:
@@ -121,6 +130,10 @@ def extract_lesion(
     outline = region if settings.conditioning.resegment_shape else lesion.mask
     pixels = np.array([np.count_nonzero(plane) for plane in region])
     families, warnings = _fitting_families(settings, outline, planar=planar)
+    if planar and not by_slice and settings.planar_axis is not None and settings.as_pyradiomics:
+        warnings.append(
+            "On a 2D image, force2D makes PyRadiomics drop directions. All four are kept here, so texture differs."
+        )
     if by_slice:
         kept = pixels >= MIN_SLICE_PIXELS
         warnings += _small_slices(lesion.name, pixels)

@@ -232,3 +232,17 @@ def test_two_default_bins_are_refused_for_z_scores_but_not_for_a_faint_8_bit_les
     assert extract(image, mask)["original_firstorder_Entropy"][0] == 1
     with pytest.raises(rv.RadiomicsViTError, match="two bins"):
         extract((image - image.mean()) / image.std(), mask)
+
+
+def test_label_1_in_a_parameter_file_takes_a_mask_of_255_but_no_other_label():
+    image, mask = awkward(0)
+    assert extract(image, mask * 255, params={"setting": {"label": 1}}).labels == ("255",)
+    with pytest.raises(rv.RadiomicsViTError, match="no label"):
+        extract(image, mask * 2, params={"setting": {"label": 1}})
+
+
+def test_force_2d_on_a_picture_keeps_all_directions_and_says_so():
+    image, mask = textured((20, 20)), ball((20, 20))
+    forced = extract(image, mask, params={"setting": {"force2D": True}})
+    assert forced["original_glcm_Contrast"] == extract(image, mask)["original_glcm_Contrast"]
+    assert "force2D" in forced.warnings[-1]
