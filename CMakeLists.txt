@@ -100,10 +100,12 @@ set(PYTHON_SCRIPTS
   RadiomicsViTLib/imaging/itk_files.py
   RadiomicsViTLib/imaging/laplacian.py
   RadiomicsViTLib/imaging/masks.py
+  RadiomicsViTLib/imaging/metaimage.py
   RadiomicsViTLib/imaging/nifti.py
   RadiomicsViTLib/imaging/orientation.py
   RadiomicsViTLib/imaging/perturb.py
   RadiomicsViTLib/imaging/phantom.py
+  RadiomicsViTLib/imaging/picture_files.py
   RadiomicsViTLib/imaging/pictures.py
   RadiomicsViTLib/imaging/reading.py
   RadiomicsViTLib/imaging/regions.py

@@ -10,6 +10,7 @@ set(PYTHON_SCRIPTS
   RadiomicsViTSlicer/extracting.py
   RadiomicsViTSlicer/jobs.py
   RadiomicsViTSlicer/logic.py
+  RadiomicsViTSlicer/mapping.py
   RadiomicsViTSlicer/masks.py
   RadiomicsViTSlicer/overlays.py
   RadiomicsViTSlicer/packages.py
@@ -28,7 +29,9 @@ set(PYTHON_SCRIPTS
   RadiomicsViTSlicer/slices.py
   RadiomicsViTSlicer/state.py
   RadiomicsViTSlicer/tables.py
+  RadiomicsViTSlicer/volume_files.py
   RadiomicsViTSlicer/volumes.py
+  RadiomicsViTSlicer/wording.py
   RadiomicsViTSlicer/worker.py
   )
 

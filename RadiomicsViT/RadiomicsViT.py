@@ -3,7 +3,6 @@
 import sys
 from typing import TYPE_CHECKING, Any
 
-import qt
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import (
@@ -20,6 +19,8 @@ if TYPE_CHECKING:
 
 class RadiomicsViT(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
+        import qt
+
         super().__init__(parent)
         parent.title = _("RadiomicsViT")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Quantification")]

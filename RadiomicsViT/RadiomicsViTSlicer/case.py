@@ -15,6 +15,7 @@ from RadiomicsViTLib.records import unknown_name
 
 from .masks import openMask, segmentID, segmentNames
 from .volumes import Node, isPicture, openVolume, volumeGrid
+from .wording import withoutFlags
 
 Value = TypeVar("Value")
 Segments = str | float | Iterable[str | float] | None
@@ -114,7 +115,8 @@ class Case:
 def attempt(step: Callable[..., Value], *arguments: Any, **keywords: Any) -> Value | RadiomicsViTError:
     """The step's result or its refusal, so that one bad segment does not stop the others."""
     try:
-        return step(*arguments, **keywords)
+        with withoutFlags():
+            return step(*arguments, **keywords)
     except RadiomicsViTError as error:
         return error
 

@@ -15,6 +15,8 @@ from .volumes import Node
 
 # Okabe and Ito's colours, which stay apart with colour blindness.
 _COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (204, 121, 167), (230, 159, 0), (86, 180, 233))
+_MARGIN_MM = 1.0
+_FONT_SIZE = 13
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,18 @@ def setChart(curves: Sequence[Curve]) -> None:
         for index, curve in enumerate(curves):
             for series in _series(index, curve):
                 chart.AddAndObservePlotSeriesNodeID(series.GetID())
-        chart.SetXAxisTitle(axes[curves[0].axis] if curves else "")
-        chart.SetYAxisTitle(_("Probability"))
+        if curves:
+            positions = np.concatenate([curve.positions for curve in curves])
+            chart.SetXAxisTitle(axes[curves[0].axis])
+            chart.SetXAxisRangeAuto(False)  # the plot view fits its axes to new series, but not to new values
+            chart.SetXAxisRange(positions.min() - _MARGIN_MM, positions.max() + _MARGIN_MM)
+        chart.SetYAxisTitle(_("Probability (dashed: mean)"))
         chart.SetYAxisRangeAuto(False)  # a fitted axis would make tiny differences look large
         chart.SetYAxisRange(0, 1)
+        chart.SetLegendVisibility(len(curves) > 1)  # it covers the highest probabilities
+        chart.SetTitleFontSize(_FONT_SIZE)  # at the default size, a quarter of the window cuts the sentence off
+        chart.SetLegendFontSize(_FONT_SIZE)
+        chart.SetAxisTitleFontSize(_FONT_SIZE)
     for role in ("slice curve", "mean line", "plot points"):
         state.dropResults(role, len(curves))
 
@@ -52,7 +62,7 @@ def showChart() -> None:
 
 
 def _series(index: int, curve: Curve) -> list[Node]:
-    table = state.ensureResult("plot points", "vtkMRMLTableNode", index, hidden=True)
+    table = state.ensureResult("plot points", "vtkMRMLTableNode", index)
     means = np.full(len(curve.positions), curve.mean)
     setColumns(table, [("Position", curve.positions), ("Probability", curve.probabilities), ("Mean", means)])
     kind = slicer.vtkMRMLPlotSeriesNode

@@ -27,6 +27,7 @@ from .masks import addSegmentation
 from .predicting import PredictSettings, chooseCases, chooseModel, openModel
 from .tables import setColumns
 from .volumes import Node, addVolume
+from .wording import forCohorts
 
 Task = Literal["extract", "predict", "evaluate", "study", "train"]
 WITH_OUTCOME = ("evaluate", "study", "train")
@@ -164,7 +165,9 @@ class CohortJob(Job):
 
     def _images(self) -> tuple[CohortCase, ...]:
         done = sorted((event for event in self.events if "row" in event), key=lambda event: event["row"])
-        return tuple(CohortCase(patient=each["patient_id"], row=each["row"], remark=each["error"]) for each in done)
+        return tuple(
+            CohortCase(patient=each["patient_id"], row=each["row"], remark=forCohorts(each["error"])) for each in done
+        )
 
 
 def _lesions(columns: dict[str, tuple[str, ...]]) -> tuple[CohortCase, ...]:
@@ -179,7 +182,7 @@ def _lesions(columns: dict[str, tuple[str, ...]]) -> tuple[CohortCase, ...]:
         unlike = _("Unreliable: {reasons}").format(reasons=first.get("warnings", ""))
         remark = first.get("error") or (unlike if first.get("in_domain", "").lower() == "false" else "")
         probability = sum(known) / len(known) if known else None
-        cases.append(CohortCase(patient=patient, lesion=lesion, probability=probability, remark=remark))
+        cases.append(CohortCase(patient=patient, lesion=lesion, probability=probability, remark=forCohorts(remark)))
     return tuple(cases)
 
 

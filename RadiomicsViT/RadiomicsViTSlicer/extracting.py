@@ -1,24 +1,20 @@
-"""From the case in the parameter node to a table of features, or a feature map."""
+"""From the case in the parameter node to a table of features."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import numpy as np
 from slicer.i18n import tr as _
 
-from RadiomicsViTLib.errors import MissingDependencyError, RadiomicsViTError
+from RadiomicsViTLib.errors import RadiomicsViTError
 from RadiomicsViTLib.features.extraction import count_grey_levels, extract_lesion, load_regions
 from RadiomicsViTLib.features.params import choose_settings
 from RadiomicsViTLib.features.settings import DEFAULT_BIN_WIDTH, FUSCO_GREY_LEVELS, FeatureSettings
 from RadiomicsViTLib.features.table import FeatureTable, stack_tables
-from RadiomicsViTLib.imaging.image import Image
 from RadiomicsViTLib.imaging.regions import Lesion
 
 from . import packages, state
 from .case import attempt, fingerprint
-from .overlays import jumpTo, setLegend, setOverlay, showOverlay
 from .tables import featureColumns, setColumns
-from .volumes import Node
 
 FUSCO = "fusco"
 
@@ -76,8 +72,7 @@ def run() -> FeatureTable:
         outcomes = [attempt(extract_lesion, x, settings=settings) if isinstance(x, Lesion) else x for x in lesions]
     tables = [outcome for outcome in outcomes if isinstance(outcome, FeatureTable)]
     refusals = [outcome for outcome in outcomes if isinstance(outcome, RadiomicsViTError)]
-    if lacking := next((each for each in refusals if isinstance(each, MissingDependencyError)), None):
-        raise lacking
+    packages.raiseIfMissing(refusals)
     if not tables:
         isStale()  # the earlier table must not pass for this run's
         raise refusals[0] if len(set(map(str, refusals))) == 1 else RadiomicsViTError("\n".join(map(str, refusals)))
@@ -86,24 +81,18 @@ def run() -> FeatureTable:
     size = _("The table has {rows} rows of {features} features.").format(rows=len(table), features=len(table.names))
     with state.batch():
         setColumns(state.ensureResult("features", "vtkMRMLTableNode"), featureColumns(table))
-        state.write(FeatureRecord(fingerprint=fingerprint(settings, lesions), details=(size, *table.warnings)))
-        state.markStale(["features"], False)
+        _label(FeatureRecord(fingerprint=fingerprint(settings, lesions), details=(size, *table.warnings)))
     return table
 
 
 def isStale() -> bool:
     """Whether there is a table that the present inputs would not give. Its name is marked accordingly."""
-    record = state.read(FeatureRecord)
-    if not record.fingerprint:
-        return False
-    try:
+
+    def digest() -> str:
         settings = state.read(FeatureChoices).settings()
-        stale = fingerprint(settings, _load(settings)) != record.fingerprint
-    except RadiomicsViTError:
-        stale = True
-    state.write(replace(record, stale=stale))
-    state.markStale(["features"], stale)
-    return stale
+        return fingerprint(settings, _load(settings))
+
+    return state.recheck(FeatureRecord, digest, _label)
 
 
 def greyLevels() -> dict[str, int]:
@@ -114,31 +103,9 @@ def greyLevels() -> dict[str, int]:
     return {name: count for name, count in counts.items() if isinstance(count, int)}
 
 
-def runMap() -> Node:
-    """Compute the chosen feature around each voxel of the ticked segments, and fill the map's overlay node."""
-    from RadiomicsViTLib.features.maps import feature_maps
-
-    choices, case = state.read(FeatureChoices), replace(state.readCases()[0], combine="merged")
-    settings, (region,) = replace(choices, families=None).settings(), case.regions()
-    # A map of the unfiltered image, on which voxels outside the region can be told from any value.
-    kernel = replace(settings.kernel, radius=choices.radius, background=np.nan)
-    settings = replace(settings, families=None, filters=FeatureSettings().filters, kernel=kernel)
-    (image,) = feature_maps(**region.source, params=settings, features=[choices.mapFeature]).values()
-    inside = np.isfinite(image.array)
-    low, high = (float(pick(image.array[inside])) for pick in (np.min, np.max))
-    span = high - low or abs(low) or 1.0
-    shown = Image(np.where(inside, image.array, low - span), case.placeOf(image.geometry))
-    overlay = state.ensureResult("feature map", "vtkMRMLScalarVolumeNode")
-    setOverlay(overlay, shown, case.volumeNode, (low, low + span), low - span / 2)
-    setLegend(overlay, choices.mapFeature.replace("_", "\n"))
-    return overlay
-
-
-def showMap() -> None:
-    if overlay := state.result("feature map"):
-        showOverlay(overlay, state.readCases()[0].maskNode)
-        overlay.GetBounds(bounds := [0.0] * 6)
-        jumpTo(overlay, tuple(np.reshape(bounds, (3, 2)).mean(axis=1)))
+def _label(record: FeatureRecord) -> None:
+    state.write(record)
+    state.markStale(["features"], record.stale)
 
 
 def _load(settings: FeatureSettings) -> list[Lesion | RadiomicsViTError]:

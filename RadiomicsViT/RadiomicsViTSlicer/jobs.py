@@ -18,6 +18,7 @@ from slicer.i18n import tr as _
 from RadiomicsViTLib.errors import RadiomicsViTError
 
 from . import MODULE_FOLDER
+from .wording import forCohorts
 
 GRACE_SECONDS = 2.0
 _LAST_LINES = 8
@@ -116,4 +117,4 @@ class Job:
                 with contextlib.suppress(ValueError):  # another process of the worker's wrote into the line
                     self.events.append(json.loads(line))
             else:
-                self.log.append(line)
+                self.log.append(forCohorts(line))

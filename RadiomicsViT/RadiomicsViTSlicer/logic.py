@@ -18,9 +18,9 @@ from RadiomicsViTLib.imaging.scan import Frame
 from RadiomicsViTLib.prediction.case_report import write_case_report
 from RadiomicsViTLib.prediction.predict import DEFAULT_MODEL
 from RadiomicsViTLib.prediction.result import Prediction
-from RadiomicsViTLib.records import from_mapping
+from RadiomicsViTLib.records import from_mapping, unknown_name
 
-from . import cohorts, extracting, predicting, prediction_results, state
+from . import cohorts, extracting, mapping, predicting, prediction_results, state
 from .case import Case, Segments
 from .cohorts import CohortJob, CohortResult, CohortSettings
 from .extracting import FeatureChoices
@@ -95,9 +95,12 @@ class RadiomicsViTLogic(ScriptedLoadableModuleLogic):
         """Move the slice views to a row of the table "slices"."""
         prediction_results.showSlice(row)
 
-    def isStale(self) -> bool:
-        """Whether the inputs have changed since the last prediction. If so, its nodes are marked."""
-        return predicting.isStale()
+    def isStale(self, result: str = "prediction") -> bool:
+        """Whether the inputs have changed since the last "prediction", "features" or "feature map". Marks its nodes."""
+        checks = {"prediction": predicting.isStale, "features": extracting.isStale, "feature map": mapping.isStale}
+        if result not in checks:
+            raise unknown_name("result", result, checks)
+        return checks[result]()
 
     def exportPrediction(self, path: PathLike) -> None:
         """Write the chosen inputs' prediction as CSV. It is computed afresh: a saved scene keeps only six digits."""
@@ -154,8 +157,8 @@ class RadiomicsViTLogic(ScriptedLoadableModuleLogic):
         """Show `feature`, computed in a window around each voxel, as an overlay. Other options are as for `extract`."""
         self._chooseFeatures(volumeNode, segmentationNode, segmentIDs, **options)
         state.change(FeatureChoices, mapFeature=feature, radius=radius)
-        overlay = extracting.runMap()
-        extracting.showMap()
+        overlay = mapping.run()
+        mapping.show()
         return overlay
 
     def missingPackages(self, task: str) -> list[str]:

@@ -48,6 +48,14 @@ def segmentID(segment: Segment) -> str:
     return segment.identifier or segment.name
 
 
+def drawnOn(maskNode: Node) -> Node:
+    """The scan that a segmentation was drawn on, if Slicer knows that. Segment Editor records it."""
+    source = maskNode and maskNode.GetNodeReference(
+        slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
+    )
+    return None if source is None or source.IsA("vtkMRMLLabelMapVolumeNode") else source
+
+
 def openMask(maskNode: Node, volumeNode: Node, scan: Scan) -> Mask:
     """The node's segments, placed in the frame of `scan`, which was opened from `volumeNode`."""
     if maskNode.IsA("vtkMRMLSegmentationNode"):

@@ -1,5 +1,7 @@
 """Values drawn in colour over a volume, with a legend."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import slicer
 
@@ -11,15 +13,15 @@ from .volumes import Node, parentTransform, setImage
 # Points on viridis, whose order survives colour blindness. Slicer's own table comes from a file that may be missing.
 _COLOURS = ("440154", "472d7b", "3b528b", "2c728e", "21918c", "28ae80", "5ec962", "addc30", "fde725")
 _OPACITY = 0.6
+_LEGEND_SIZE, _LEGEND_POSITION = (0.09, 0.4), (0.98, 0.1)  # in parts of the view; the lettering grows with the size
 _UNDER = "RadiomicsViT.Volume"
 
 
 def setOverlay(overlayNode: Node, image: Image, volumeNode: Node, scale: tuple[float, float], lowest: float) -> None:
     """Fill an overlay for `volumeNode`. The colours span `scale`, and values below `lowest` are transparent."""
     setImage(overlayNode, image)
-    transform = parentTransform(volumeNode)
-    overlayNode.SetAndObserveTransformNodeID(transform.GetID() if transform else None)
     overlayNode.SetNodeReferenceID(_UNDER, volumeNode.GetID())
+    followVolumes()
     overlayNode.CreateDefaultDisplayNodes()
     display = overlayNode.GetDisplayNode()
     with slicer.util.NodeModify(display):
@@ -31,17 +33,36 @@ def setOverlay(overlayNode: Node, image: Image, volumeNode: Node, scale: tuple[f
         display.SetInterpolate(False)  # blending with the background would draw a false rim of low values
 
 
-def setLegend(overlayNode: Node, title: str) -> None:
-    legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(overlayNode)
-    with slicer.util.NodeModify(legend):
-        legend.SetTitleText(title)
-        legend.SetLabelFormat("%.3g")
+def volumeUnder(overlayNode: Node) -> Node:
+    """The node that an overlay was made for, or None if that has been deleted."""
+    return overlayNode.GetNodeReference(_UNDER)
+
+
+def followVolumes() -> None:
+    """Put each overlay under the transform of its volume, which the user may have changed since."""
+    for overlayNode in (*state.results("probability").values(), *state.results("feature map").values()):
+        if volumeNode := volumeUnder(overlayNode):
+            transform = parentTransform(volumeNode)
+            overlayNode.SetAndObserveTransformNodeID(transform.GetID() if transform else None)
+
+
+def setLegend(overlayNode: Node, titleLines: Sequence[str]) -> None:
+    """Give an overlay its legend. A scene that the Colors module does not serve can have none."""
+    if not slicer.mrmlScene.IsNodeClassRegistered("vtkMRMLColorLegendDisplayNode"):
+        return
+    if (legend := slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(overlayNode)) is None:
+        legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(overlayNode)
+        with slicer.util.NodeModify(legend):
+            legend.SetLabelFormat("%.3g")
+            legend.SetSize(*_LEGEND_SIZE)
+            legend.SetPosition(*_LEGEND_POSITION)
+    legend.SetTitleText("\n".join(titleLines))
 
 
 def showOverlay(overlayNode: Node, maskNode: Node) -> None:
     """Put the overlay over its volume in the slice views, and draw the mask as an outline so that it tints nothing."""
-    volumeNode = overlayNode.GetNodeReference(_UNDER)
-    if volumeNode and volumeNode.IsA("vtkMRMLVolumeNode"):
+    followVolumes()
+    if (volumeNode := volumeUnder(overlayNode)) and volumeNode.IsA("vtkMRMLVolumeNode"):
         slicer.util.setSliceViewerLayers(background=volumeNode)
     slicer.util.setSliceViewerLayers(foreground=overlayNode, foregroundOpacity=_OPACITY)
     if maskNode and maskNode.IsA("vtkMRMLSegmentationNode") and maskNode.GetDisplayNode():
@@ -59,8 +80,9 @@ def jumpTo(node: Node, point: tuple[float, ...]) -> None:
 
 
 def _colourTable() -> Node:
-    node = state.ensureResult("colours", "vtkMRMLColorTableNode", hidden=True)
-    if not node.GetNumberOfColors():
+    node = state.ensureResult("colours", "vtkMRMLColorTableNode")
+    # A scene that was saved without the table's file opens with as many colours, all black and unnamed.
+    if node.GetNumberOfColors() != 256 or node.GetColorName(255) != "255":
         anchors = np.linspace(0, 255, len(_COLOURS))
         channels = [
             np.interp(range(256), anchors, channel) / 255 for channel in zip(*map(bytes.fromhex, _COLOURS), strict=True)

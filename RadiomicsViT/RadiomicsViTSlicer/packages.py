@@ -48,6 +48,13 @@ def missing(requirements: Iterable[str]) -> list[str]:
     return [text for text in requirements if not isMet(Requirement(text))]
 
 
+def raiseIfMissing(outcomes: Iterable[object]) -> None:
+    """A missing library is no fault of one segment, and the caller may want to install it."""
+    for outcome in outcomes:
+        if isinstance(outcome, MissingDependencyError):
+            raise outcome
+
+
 def requirementFor(error: MissingDependencyError) -> str | None:
     """Which of `FILTERS` the library found missing, if any."""
     name = distribution_of(getattr(error.__cause__, "name", None) or "")

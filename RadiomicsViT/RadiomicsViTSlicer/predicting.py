@@ -20,6 +20,7 @@ from RadiomicsViTLib.prediction.result import Prediction
 from . import packages, state
 from .case import Case, attempt, fingerprint
 from .prediction_results import Outcomes, PredictionRecord, label, writeResults
+from .wording import withoutFlags
 
 Loaded = dict[str, list[Lesion] | RadiomicsViTError]
 
@@ -85,23 +86,19 @@ def run(*, explain: bool = False) -> Outcomes:
         with packages.available():  # a model may use filters
             outcomes[name] = attempt(predict_lesion, images, model, **options)
     writeResults(outcomes, cases, _fingerprint(cases, model, settings, loaded))
+    packages.raiseIfMissing(outcomes.values())
     return outcomes
 
 
 def isStale() -> bool:
     """Whether there is a result that the present inputs would not give. The result nodes are marked accordingly."""
-    record = state.read(PredictionRecord)
-    if not record.fingerprint:
-        return False
-    settings, cases = state.read(PredictSettings), _cases()
-    try:
+
+    def digest() -> str:
+        settings, cases = state.read(PredictSettings), _cases()
         model = openModel(settings.model)
-        stale = _fingerprint(cases, model, settings, _load(cases, model, settings)) != record.fingerprint
-    except RadiomicsViTError:
-        stale = True
-    if stale != record.stale:
-        label(replace(record, stale=stale))
-    return stale
+        return _fingerprint(cases, model, settings, _load(cases, model, settings))
+
+    return state.recheck(PredictionRecord, digest, label)
 
 
 def exportCSV(outcomes: Outcomes, path: PathLike) -> None:
@@ -141,7 +138,8 @@ def _load(cases: list[Case], model: Model, settings: PredictSettings) -> Loaded:
     regions = [case.regions(allFrames=bool(recipe.frame)) for case, recipe in zip(cases, recipes, strict=True)]
     if len(cases) > 1 and any(len(each) > 1 for each in regions):
         raise RadiomicsViTError(_("Several views must show one lesion. Choose one segment, or merge them."))
-    others = [load_for(recipe, **each[0].source) for recipe, each in zip(recipes[1:], regions[1:], strict=True)]
+    with withoutFlags():
+        others = [load_for(recipe, **each[0].source) for recipe, each in zip(recipes[1:], regions[1:], strict=True)]
     loaded = {region.name: attempt(load_for, recipes[0], **region.source) for region in regions[0]}
     return {name: [each, *others] if isinstance(each, Lesion) else each for name, each in loaded.items()}
 

@@ -12,10 +12,10 @@ from RadiomicsViTLib.prediction.result import Prediction
 from . import state
 from .case import Case
 from .chart import Curve, setChart, showChart
-from .overlays import jumpTo, setLegend, setOverlay, showOverlay
+from .overlays import jumpTo, setLegend, setOverlay, showOverlay, volumeUnder
 from .slices import FAINTEST, PlacedSlices, overlayImage, placeSlices
 from .tables import featureColumns, setColumns, setRows
-from .volumes import volumeGrid
+from .volumes import scanGrid
 
 Outcomes = Mapping[str, Prediction | RadiomicsViTError]
 SLICE_COLUMNS = ("Segment", "Slice", "Position (mm)", "Pixels", "Probability")
@@ -60,7 +60,7 @@ def writeResults(outcomes: Outcomes, cases: Sequence[Case], fingerprint: str) ->
         _writeExplanation(predictions)
         setChart(curves)
         for image, case in enumerate(cases):
-            painted = overlayImage([part for _name, part in placed if part.image == image], volumeGrid(case.volumeNode))
+            painted = overlayImage([part for _name, part in placed if part.image == image], scanGrid(case.volumeNode))
             overlay = state.ensureResult("probability", "vtkMRMLScalarVolumeNode", image)
             setOverlay(overlay, painted, case.volumeNode, (0, 1), FAINTEST / 2)
         state.dropResults("probability", len(cases))
@@ -76,11 +76,11 @@ def writeResults(outcomes: Outcomes, cases: Sequence[Case], fingerprint: str) ->
 def label(record: PredictionRecord) -> None:
     """Store `record`, and make the nodes say if it is stale or untrustworthy: they are seen without the panel."""
     state.write(record)
-    cautions = [_("Out of date")] if record.stale else []
+    cautions = [_("Out of date")] * record.stale
     if any(verdict.unlike for verdict in record.verdicts):
         cautions.append(_("Unreliable"))
     for overlay in state.results("probability").values():
-        setLegend(overlay, "\n".join([*cautions, _("Probability")]))
+        setLegend(overlay, [*cautions, _("Probability")])
     if chart := state.result("plot"):
         sentences = [verdict.sentence for verdict in record.verdicts if verdict.sentence]
         chart.SetTitle(": ".join([*cautions, sentences[0] if len(sentences) == 1 else _("Probability by slice")]))
@@ -89,9 +89,16 @@ def label(record: PredictionRecord) -> None:
 
 def showResults() -> None:
     """Show the plot and the overlay, at the middle of the first lesion."""
-    showChart()
     if curve := state.result("plot points"):
+        if curve.GetNumberOfRows() > 1:  # the one point of a picture is not worth a change of layout
+            showChart()
         showSlice(curve.GetNumberOfRows() // 2)
+
+
+def hasSlicesOf(case: Case) -> bool:
+    """Whether the last run gave an overlay for this case's volume."""
+    overlay = state.result("probability")
+    return bool(overlay and state.read(PredictionRecord).centres) and volumeUnder(overlay) is case.volumeNode
 
 
 def showSlice(row: int) -> None:

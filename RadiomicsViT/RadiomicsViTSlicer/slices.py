@@ -13,7 +13,7 @@ from RadiomicsViTLib.imaging.scan import paste
 from RadiomicsViTLib.prediction.result import Prediction
 
 from .case import Case
-from .volumes import RAS_TO_LPS, volumeGrid
+from .volumes import RAS_TO_LPS, scanGrid
 
 FAINTEST = 1e-6
 """An overlay is 0 where it shows nothing, so a probability is painted as at least this."""
@@ -28,7 +28,7 @@ class PlacedSlices:
         rows: their places in the prediction's slice arrays.
         centres: (slices, 3), the centre of the lesion on each, in the volume node's RAS frame.
         axis: the RAS axis that they are stacked along.
-        box, painted: each slice's probability on the lesion's voxels, in that box of the volume.
+        box, painted: each slice's probability on the lesion's voxels, in that box of the volume's `scanGrid`.
     """
 
     image: int
@@ -56,7 +56,7 @@ def overlayImage(placed: Sequence[PlacedSlices], grid: Geometry) -> Image:
 
 
 def _place(prediction: Prediction, image: int, case: Case) -> PlacedSlices:
-    lesion, grid = prediction.lesions[image], volumeGrid(case.volumeNode)
+    lesion, grid = prediction.lesions[image], scanGrid(case.volumeNode)
     outline = Image(lesion.mask, case.placeOf(lesion.image.geometry.crop(lesion.box)))
     box, inside, _notes = align(outline, grid, lesion.name)
     rows, axis = np.flatnonzero(prediction.slice_images == image), lesion.slice_axis

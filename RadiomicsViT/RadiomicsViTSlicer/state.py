@@ -7,7 +7,7 @@ is kept as JSON under its class name, so renaming one, or one of its fields, cha
 import dataclasses
 import functools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from slicer.i18n import tr as _
 from RadiomicsViTLib.errors import RadiomicsViTError
 from RadiomicsViTLib.records import from_mapping
 
-from .case import RESULT_ATTRIBUTE, Case
+from .case import RESULT_ATTRIBUTE, Case, attempt
 from .volumes import Node
 
 Record = TypeVar("Record")
@@ -74,24 +74,24 @@ def writeCases(cases: Sequence[Case]) -> None:
 
 def result(role: str, index: int = 0) -> Node:
     """A result node, or None if there is none yet, or the user has deleted it."""
-    return parameterNode().GetNodeReference(f"{role} {index}".replace(" ", "_"))
+    return parameterNode().GetNodeReference(_reference(role, index))
 
 
-def ensureResult(role: str, className: str, index: int = 0, *, hidden: bool = False) -> Node:
-    """The result node for `role`, which is made only if it is not there. A `hidden` one is offered in no selector."""
+def ensureResult(role: str, className: str, index: int = 0) -> Node:
+    """The result node for `role`, which is made only if it is not there."""
     if (node := result(role, index)) is None:
         node = getattr(slicer, className)()
         node.SetName(f"{MODULE} {role}" + (f" {index + 1}" if index else ""))
         node.SetAttribute(RESULT_ATTRIBUTE, role)
-        node.SetHideFromEditors(hidden)
+        node.SetHideFromEditors(False)  # the Save dialog writes no file for a hidden node
         slicer.mrmlScene.AddNode(node)
-        parameterNode().SetNodeReferenceID(f"{role} {index}".replace(" ", "_"), node.GetID())
+        parameterNode().SetNodeReferenceID(_reference(role, index), node.GetID())
     return node
 
 
 def results(role: str) -> dict[int, Node]:
     """All result nodes for `role`, by index."""
-    node, prefix = parameterNode(), f"{role} ".replace(" ", "_")
+    node, prefix = parameterNode(), _reference(role, "")
     roles = map(node.GetNthNodeReferenceRole, range(node.GetNumberOfNodeReferenceRoles()))
     indices = (int(rest) for each in roles if each.startswith(prefix) and (rest := each[len(prefix) :]).isdigit())
     return {index: found for index in indices if (found := result(role, index))}
@@ -102,6 +102,18 @@ def dropResults(role: str, start: int = 0) -> None:
     for index, node in results(role).items():
         if index >= start:
             slicer.mrmlScene.RemoveNode(node)
+
+
+def recheck(kind: type[Any], digest: Callable[[], str], label: Callable[[Any], None]) -> bool:
+    """Whether the stored record of a run has another `fingerprint` than the present inputs, whose `digest` may raise.
+
+    If that is news, `label` is given the record with the new `stale`, to store it and to mark the run's nodes.
+    """
+    record = read(kind)
+    stale = bool(record.fingerprint) and attempt(digest) != record.fingerprint
+    if stale != record.stale:
+        label(dataclasses.replace(record, stale=stale))
+    return stale
 
 
 def markStale(roles: Sequence[str], stale: bool) -> None:
@@ -118,6 +130,10 @@ def batch() -> Iterator[Node]:
     node = parameterNode()
     with slicer.util.NodeModify(node):
         yield node
+
+
+def _reference(role: str, index: int | str) -> str:
+    return f"{role} {index}".replace(" ", "_")  # a saved scene separates references by spaces
 
 
 @functools.lru_cache(maxsize=16)  # the panels read every record after every keystroke

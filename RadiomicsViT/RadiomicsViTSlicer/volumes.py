@@ -5,7 +5,6 @@ so the numbers are those of the command line on the volume's file.
 """
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,18 @@ from RadiomicsViTLib.arrays import Array, Floats
 from RadiomicsViTLib.errors import RadiomicsViTError
 from RadiomicsViTLib.imaging.geometry import Geometry
 from RadiomicsViTLib.imaging.image import Image
+from RadiomicsViTLib.imaging.itk_files import ending
+from RadiomicsViTLib.imaging.orientation import Turn
 from RadiomicsViTLib.imaging.pictures import PICTURE_ENDINGS, grey_values
 from RadiomicsViTLib.imaging.scan import Scan
 
+from .volume_files import isLeftHanded, leftHandedShape, sourceFile
+
 Node = Any  # a vtkMRMLNode; Slicer has no annotations
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])  # and back
-_PICTURE = "RadiomicsViT.Picture"
+# What a node's file has told us is kept in its attributes, since a saved scene rewrites the file as Slicer holds it.
+_PICTURE, _REVERSED = "RadiomicsViT.Picture", "RadiomicsViT.Reversed"
+_REVERSAL = Turn(flips=(True, False, False))
 
 
 def voxels(imageData: Any) -> Array:
@@ -51,6 +56,11 @@ def volumeGrid(volumeNode: Node) -> Geometry:
     return gridOf(node.GetImageData(), node.GetIJKToRASMatrix)
 
 
+def scanGrid(volumeNode: Node) -> Geometry:
+    """`volumeGrid` with the slices in the order of the node's file, which is how they are numbered."""
+    return _toFileOrder(volumeNode).geometry(volumeGrid(volumeNode))
+
+
 def parentTransform(node: Node) -> Node:
     """The transform node that places `node`, or None. A sequence has none."""
     return node.GetParentTransformNode() if node.IsA("vtkMRMLTransformableNode") else None
@@ -61,9 +71,8 @@ def isPicture(volumeNode: Node) -> bool:
     grid = volumeGrid(volumeNode)
     if grid.shape[0] > 1:
         return False
-    storage = volumeNode.GetStorageNode()
-    if storage and Path(storage.GetFileName() or "").suffix.lower() in PICTURE_ENDINGS:
-        volumeNode.SetAttribute(_PICTURE, "true")  # a saved scene stores it as NRRD, and would forget
+    if ending(sourceFile(volumeNode)) in PICTURE_ENDINGS:
+        volumeNode.SetAttribute(_PICTURE, "true")
     return bool(volumeNode.GetAttribute(_PICTURE)) or (grid.spacing == (1, 1, 1) and not any(grid.origin))
 
 
@@ -87,19 +96,23 @@ def isSeries(volumeNode: Node) -> bool:
 
 def openVolume(volumeNode: Node, *, allFrames: bool = False) -> Scan:
     """The node's voxels, without a copy. The frame of a sequence that Slicer shows stands alone, unless `allFrames`."""
-    name, grid, sequence = volumeNode.GetName(), volumeGrid(volumeNode), sequenceOf(volumeNode)
+    name, grid, sequence = volumeNode.GetName(), scanGrid(volumeNode), sequenceOf(volumeNode)
     geometry = Geometry(grid.shape, spacing_known=False) if isPicture(volumeNode) else grid
-    notes = _transformNotes(volumeNode)
+    notes = _transformNotes(volumeNode) + _stackNotes(volumeNode)
     if sequence is not None and (allFrames or sequence is volumeNode):
         return replace(_openSequence(sequence, geometry), notes=notes)
     if sequence is not None:
         notes += (_("The image is the frame of {name} that Slicer shows.").format(name=sequence.GetName()),)
     frames, colourNotes = _frames(volumeNode)
+    if _toFileOrder(volumeNode) is _REVERSAL:
+        frames = frames[:, ::-1]
     return Scan.of_frames(name, frames, geometry, notes + colourNotes)
 
 
 def setImage(volumeNode: Node, image: Image) -> None:
-    """Copy `image` into a volume node."""
+    """Copy `image` into a volume node. A left-handed one is reversed, as Slicer reverses the files that it loads."""
+    if isLeftHanded(image.geometry):
+        image = _REVERSAL.image(image)
     volumeNode.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(RAS_TO_LPS @ image.geometry.affine))
     wide = image.array.dtype.kind in "iu" and image.array.itemsize == 8  # Slicer's volumes have no 64-bit integers
     slicer.util.updateVolumeFromArray(volumeNode, image.array.astype(np.float64) if wide else image.array)
@@ -113,8 +126,20 @@ def addVolume(image: Image, name: str) -> Node:
     setImage(volumeNode, image)
     if not image.geometry.spacing_known:
         volumeNode.SetAttribute(_PICTURE, "true")
+    if isLeftHanded(image.geometry):
+        volumeNode.SetAttribute(_REVERSED, "true")
     volumeNode.CreateDefaultDisplayNodes()
     return volumeNode
+
+
+def _toFileOrder(volumeNode: Node) -> Turn:
+    """Slicer reverses the slices of a left-handed volume as it loads it. This turn undoes that."""
+    if sequenceOf(volumeNode) is not None:
+        return Turn()
+    grid = volumeGrid(volumeNode)
+    if not isLeftHanded(grid) and leftHandedShape(sourceFile(volumeNode)) == grid.shape:
+        volumeNode.SetAttribute(_REVERSED, "true")
+    return _REVERSAL if volumeNode.GetAttribute(_REVERSED) else Turn()
 
 
 def _components(volumeNode: Node) -> int:
@@ -150,6 +175,18 @@ def _openSequence(sequence: Node, geometry: Geometry) -> Scan:
     indices = map(sequence.GetNthIndexValue, range(sequence.GetNumberOfDataNodes()))
     labels = tuple(f"{sequence.GetIndexName()} {index} {sequence.GetIndexUnit()}".strip() for index in indices)
     return Scan(sequence.GetName(), geometry, slabs, labels)
+
+
+def _stackNotes(volumeNode: Node) -> tuple[str, ...]:
+    """Unasked, Slicer loads 001.png together with 002.png and all that follow."""
+    if isPicture(volumeNode) or ending(sourceFile(volumeNode)) not in PICTURE_ENDINGS:
+        return ()
+    return (
+        _(
+            "The volume is a stack of pictures, which state no true spacing. Check its spacing in the Volumes module, "
+            "or load one picture alone with the option Single File."
+        ),
+    )
 
 
 def _transformNotes(volumeNode: Node) -> tuple[str, ...]:

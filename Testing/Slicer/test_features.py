@@ -44,11 +44,8 @@ def test_a_parameter_file_of_pyradiomics_gives_the_same_as_on_the_files(logic, d
         folder / "brain1_label.nrrd",
         folder / "settings" / "Params.yaml",
     )
-    table = logic.extract(scenes.load(image), scenes.load(mask, labels=True), params=params)
-    # Slicer turns this left-handed volume over as it loads it, and the mesh is not symmetric.
-    assert_table_is(logic.resultNode("features"), reference := rv.extract(image, mask, params=params), rtol=0.005)
-    textures = [at for at, name in enumerate(reference.names) if "_shape_" not in name]
-    np.testing.assert_allclose(table.values[:, textures], reference.values[:, textures], rtol=1e-9)
+    logic.extract(scenes.load(image), scenes.load(mask, labels=True), params=params)  # a left-handed volume
+    assert_table_is(logic.resultNode("features"), rv.extract(image, mask, params=params))
 
 
 def test_all_segments_get_rows_or_a_reason(module, ui):
@@ -129,3 +126,27 @@ def test_a_feature_map_lies_on_the_lesion_and_is_transparent_elsewhere(module, u
     assert shown.sum() == small.sum()
     np.testing.assert_allclose(scenes.on_grid(overlay, volume)[small > 0], reference.array[shown], atol=1e-4)
     assert view.GetSliceCompositeNode().GetForegroundVolumeID() == overlay.GetID()
+
+
+def test_a_feature_map_says_when_it_is_out_of_date(module, ui):
+    volume, outline, small = slicer.util.getNode("Scan"), slicer.util.getNode("Outline"), np.zeros_like(MASK.array)
+    small[36:40, 48:54, 70:76] = 1
+    scenes.paint(outline, "Tumour", small, volume)
+    user.click(ui.mapButton)
+    overlay = module.logic.resultNode("feature map")
+
+    def marked():
+        user.pause(module)
+        title = slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(overlay).GetTitleText()
+        assert title.endswith("JointEntropy") and title.startswith("Out") == overlay.GetName().endswith("date)")
+        return title.startswith("Out of date")
+
+    user.choose(ui.modeBox, "One for each segment (3D)")
+    user.toggle(ui.familyList, "Shape")
+    assert not marked()
+    user.choose(ui.binningBox, "Fixed count")
+    assert marked()
+    user.click(ui.mapButton)
+    assert not marked()
+    scenes.paint(outline, "Tumour", np.roll(small, 1), volume)
+    assert marked() and module.logic.isStale("feature map") and not module.logic.isStale("features")

@@ -8,6 +8,8 @@ import vtk
 
 import RadiomicsViTLib as rv
 from RadiomicsViTLib.imaging.image import Image
+from RadiomicsViTLib.imaging.orientation import Turn
+from RadiomicsViTLib.imaging.reading import write_image
 from RadiomicsViTLib.prediction.measurement import load_for
 from RadiomicsViTLib.prediction.model_file import load_model
 from RadiomicsViTLib.prediction.predict import predict_lesion
@@ -46,6 +48,25 @@ def test_a_segmentation_on_a_finer_grid_is_resampled_and_says_so(logic):
     table = logic.extract(scenes.volume(IMAGE.array), segmentation, **QUICK)
     assert_same(table, rv.extract(IMAGE, MASK, **QUICK))
     assert any("resampled" in warning for warning in table.warnings)
+
+
+@pytest.mark.parametrize("ending", [".nii", ".nrrd"])
+def test_a_left_handed_volume_keeps_the_slice_numbers_of_its_file_also_in_a_saved_scene(logic, tmp_path, ending):
+    files = tmp_path / f"scan{ending}", tmp_path / f"mask{ending}"
+    for image, file in zip((IMAGE, MASK), files, strict=True):
+        write_image(Turn(flips=(False, False, True)).image(image), file)
+    volume, reference = scenes.load(files[0]), rv.predict(*files)
+    assert np.array_equal(slicer.util.arrayFromVolume(volume), IMAGE.array[::-1, :, ::-1])  # as Slicer has reversed it
+
+    result = logic.predict(volume, scenes.load(files[1], labels=True))
+    assert result.slice_indices.tolist() == reference.slice_indices.tolist() and result.warnings == reference.warnings
+    np.testing.assert_allclose(result.slice_probabilities, reference.slice_probabilities)
+    assert scenes.column(logic.resultNode("slices"), "Position (mm)") == pytest.approx(result.slice_indices - 35.5)
+    painted = scenes.on_grid(logic.resultNode("probability"), scenes.volume(IMAGE.array))
+    np.testing.assert_allclose(painted.max(axis=(1, 2))[result.slice_indices], result.slice_probabilities, atol=1e-5)
+
+    scenes.reopen(tmp_path / "scene.mrb")
+    assert not logic.isStale()
 
 
 def test_a_mask_far_from_the_image_is_refused_with_the_distance(logic):
@@ -122,6 +143,12 @@ def test_a_pictures_dots_per_inch_are_no_pixel_size(logic, colour_picture, tmp_p
     scenes.reopen(tmp_path / "scene.mrb")
     nodes = slicer.util.getNode("scan"), slicer.util.getNode("Outline")
     assert_same(logic.extract(*nodes, pixelSize=size, binWidth=4), reference)
+
+
+def test_pictures_that_slicer_has_stacked_are_pointed_out(logic, tmp_path):
+    volume, segmentation = scenes.tumour()
+    volume.AddDefaultStorageNode(str(tmp_path / "001.png"))
+    assert any("Single File" in warning for warning in logic.extract(volume, segmentation, **QUICK).warnings)
 
 
 def test_a_picture_is_refused_by_a_3d_model(logic, colour_picture):

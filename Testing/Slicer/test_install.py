@@ -58,6 +58,27 @@ heavy = sorted({"torch", "pandas", "sklearn", "yaml", "jinja2"} & set(sys.module
 print(json.dumps([sentence, sys.modules["RadiomicsViTLib"].__file__, heavy]))
 """
 
+# No Qt, no application and no module logic: only a scene, and the base classes.
+WITH_ONLY_A_SCENE = """
+import types, slicer
+slicer.mrmlScene = slicer.vtkMRMLScene()
+sys.modules["slicer.i18n"] = types.SimpleNamespace(tr=str, translate=None)
+bases = {f"ScriptedLoadableModule{part}": object for part in ("", "Widget", "Logic", "Test")}
+sys.modules["slicer.ScriptedLoadableModule"] = types.SimpleNamespace(**bases)
+sys.path.insert(0, sys.argv[1])
+from RadiomicsViT import RadiomicsViTLogic
+from RadiomicsViTLib.imaging.phantom import tumour_phantom
+kinds = "ScalarVolume", "LabelMapVolume", "Segmentation"
+volume, labels, outline = (slicer.mrmlScene.AddNewNodeByClass(f"vtkMRML{kind}Node") for kind in kinds)
+for node, image in zip((volume, labels), tumour_phantom()):
+    node.SetIJKToRASDirections(-1, 0, 0, 0, -1, 0, 0, 0, 1)
+    slicer.util.updateVolumeFromArray(node, image.array)
+slicer.vtkSlicerSegmentationsModuleLogic.ImportLabelmapToSegmentationNode(labels, outline)
+logic = RadiomicsViTLogic()
+result = logic.predict(volume, outline, outline.GetSegmentation().GetNthSegmentID(0), model="glioma-survival")
+print(json.dumps([result.sentence, logic.resultNode("slices").GetNumberOfRows()]))
+"""
+
 WITHOUT_SLICER = """
 sys.path.insert(0, sys.argv[1])
 import importlib.metadata, numpy, scipy, SimpleITK
@@ -135,6 +156,11 @@ def test_both_layouts_predict_from_elsewhere_offline_and_without_extra_libraries
     sentence, library, heavy = run(sys.executable, WITH_THE_WIDGET, tmp_path / "a/b", folder, cwd=tmp_path)
     assert sentence == rv.predict(*scenes.phantom()).sentence
     assert library.startswith(str(home)) and heavy == []
+
+
+def test_the_logic_needs_no_more_than_a_scene(tmp_path):
+    found = run(sys.executable, WITH_ONLY_A_SCENE, REPOSITORY / "RadiomicsViT", cwd=tmp_path)
+    assert found == [rv.predict(*scenes.phantom()).sentence, 40]
 
 
 @pytest.mark.parametrize("version", ["5.10", "5.12"])

@@ -65,6 +65,10 @@ def test_the_result_nodes_hold_the_prediction(logic):
     assert set(scenes.column(mean.GetTableNode(), mean.GetYColumnName())) == {result.probability}
     assert chart.GetTitle().endswith(result.sentence)
 
+    logic.predict(volume, scenes.segmentation(volume, Lower=scenes.halves()[0]))
+    positions = scenes.column(table, "Position (mm)")
+    assert not chart.GetXAxisRangeAuto() and chart.GetXAxisRange() == (min(positions) - 1, max(positions) + 1)
+
 
 @settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(order=st.permutations(range(3)), flips=st.tuples(*[st.booleans()] * 3))

@@ -114,6 +114,55 @@ def test_update_as_i_edit_predicts_once_after_a_burst_of_strokes_and_leaves_the_
     assert not slicer.util.arrayFromVolume(module.logic.resultNode("probability")).any()
 
 
+def test_update_as_i_edit_shows_the_first_stroke_and_the_next_patient(module, inputs, ui):
+    layers, volume = slice_view.slice_logic().GetSliceCompositeNode(), scenes.volume(IMAGE.array)
+    segmentation = scenes.segmentation(volume, Tumour=0 * MASK.array)
+    module.enter()
+    user.click(ui.liveCheckBox)
+    user.pause(module)
+    assert user.text(ui.headlineLabel) == "No result."
+    scenes.paint(segmentation, "Tumour", MASK.array, volume)
+    user.pause(module)
+    assert layers.GetForegroundVolumeID() == module.logic.resultNode("probability").GetID()
+
+    other = scenes.volume(IMAGE.array[::-1], name="Next patient")
+    user.choose(inputs.volumeSelector, "Next patient")
+    user.pause(module)
+    assert layers.GetBackgroundVolumeID() == other.GetID()
+
+
+def test_another_volume_brings_its_own_segmentation_or_a_caution(module, inputs):
+    user.click(inputs.exampleButton)
+    _volume, outline = scenes.tumour()
+    scenes.volume(IMAGE.array, name="Not outlined")
+    user.choose(inputs.volumeSelector, "Scan")
+    assert inputs.maskSelector.currentNode() is outline and not user.text(inputs.foreignMaskLabel)
+    user.choose(inputs.volumeSelector, "Not outlined")
+    assert "drawn on another volume" in user.text(inputs.foreignMaskLabel)
+
+
+def test_the_overlay_follows_a_transform_that_is_applied_later(module):
+    nodes = scenes.tumour()
+    module.logic.predict(*nodes)
+    user.idle()
+    moved = scenes.transform([[1, 0, 0, 30], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]], *nodes)
+    user.idle()
+    assert module.logic.resultNode("probability").GetParentTransformNode() is moved
+
+
+def test_a_library_that_the_model_needs_is_offered(inputs, ui, monkeypatch):
+    from RadiomicsViTLib.optional import require
+    from RadiomicsViTSlicer import predicting
+
+    questions = []
+    monkeypatch.setitem(sys.modules, "pywt", None)
+    monkeypatch.setattr(predicting, "predict_lesion", lambda *_, **__: require("pywt", "The wavelet filter"))
+    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", questions.append)
+    user.click(inputs.exampleButton)
+    user.click(ui.applyButton)
+    assert "PyWavelets" in questions[0] and "not installed" in user.text(ui.messageLabel)
+
+
 def test_an_unlike_case_leads_with_the_reason_and_a_bad_value_with_a_refusal(module, inputs, ui):
     user.click(inputs.exampleButton)
     user.type_into(module.panel.predict.clinical.controls["age"], "630")
@@ -283,7 +332,6 @@ def test_every_control_has_a_tooltip(module):
 def test_the_module_registers_without_importing_the_library():
     script = """
 import sys, types
-from Testing.Slicer.environments import needs
 from Testing.Slicer.harness import application, pythonqt
 application.start(), pythonqt.start()
 import RadiomicsViT

@@ -1,6 +1,7 @@
 """Results that go out of date, and scenes that are saved and opened again."""
 
 import json
+import re
 import unittest
 from pathlib import Path
 
@@ -90,6 +91,45 @@ def test_parameters_and_results_survive_saving_and_reopening(module, scene, tmp_
     nodes = scene.GetNumberOfNodes()
     user.click(ui.applyButton)
     assert shown() == before and scene.GetNumberOfNodes() == nodes
+
+
+def test_the_save_dialog_can_keep_every_result_and_colours_that_were_left_out_come_back(logic, scene):
+    nodes = scenes.tumour()
+    logic.predict(*nodes, explain=True)
+    results = [node for node in scene.GetNodes() if node.GetAttribute("RadiomicsViT.Result")]
+    assert len(results) == 9 and not any(node.GetHideFromEditors() for node in results)  # it lists no hidden node
+
+    scene.SetSaveToXMLString(True)
+    scene.Commit()
+    scene.SetSaveToXMLString(False)
+    colours = logic.resultNode("colours")
+    colours.GetColor(255, yellow := [0.0] * 4)
+    scene.RemoveNode(colours)
+    (saved,) = re.findall(r"<ColorTable\s[^>]*RadiomicsViT colours.*?</ColorTable>", scene.GetSceneXMLString(), re.S)
+    scene.SetSceneXMLString(f"<MRML>{saved}</MRML>")
+    scene.SetLoadFromXMLString(True)
+    scene.Import()
+    scene.SetLoadFromXMLString(False)
+    blank = slicer.util.getNode("RadiomicsViT colours")
+    logic.getParameterNode().SetNodeReferenceID("colours_0", blank.GetID())
+    blank.GetColor(255, colour := [0.0] * 4)
+    assert blank.GetNumberOfColors() == 256 and colour != yellow
+    logic.predict(*nodes)
+    blank.GetColor(255, colour)
+    assert colour == yellow
+
+
+def test_undo_in_segment_editor_reaches_the_panel(module):
+    volume, segmentation = scenes.tumour()
+    history = slicer.vtkSegmentationHistory()
+    history.SetSegmentation(segmentation.GetSegmentation())
+    history.SaveState()
+    scenes.paint(segmentation, "Tumour", scenes.halves()[0], volume)
+    module.logic.predict(volume, segmentation)
+    user.pause(module)
+    assert history.RestorePreviousState()
+    user.pause(module)
+    assert user.text(module.panel.predict.ui.staleLabel)
 
 
 def test_a_scene_of_release_1_0_opens_with_its_inputs_and_its_result(module, scene):

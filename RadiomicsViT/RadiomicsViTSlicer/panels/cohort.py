@@ -46,7 +46,7 @@ class CohortPanel(Panel):
         self.on(ui.browseManifestButton.clicked, self._browseManifest)
         self.on(ui.browseOutputButton.clicked, self._browseOutput)
         self.on(ui.draftButton.clicked, self._draft)
-        self.on(ui.runButton.clicked, lambda: self._withPackages(state.read(CohortSettings).task, self._run))
+        self.on(ui.runButton.clicked, lambda: self._afterInstalling(state.read(CohortSettings).task, self._run))
         self.on(ui.cancelButton.clicked, self._cancel)
         self.on(ui.reportButton.clicked, lambda: openInBrowser(state.read(CohortResult).report))
         self.on(ui.caseTable.itemSelectionChanged, self._loadChosenCase)
@@ -105,9 +105,9 @@ class CohortPanel(Panel):
             job.check()
             state.change(CohortSettings, manifest=str(manifest))
 
-        self._withPackages("manifest", start)
+        self._afterInstalling("manifest", start)
 
-    def _withPackages(self, task: str, start: Callable[[], None]) -> None:
+    def _afterInstalling(self, task: str, start: Callable[[], None]) -> None:
         """Call `start`, after asking and installing if `task` needs libraries that are missing."""
         if not (missing := self.logic.missingPackages(task)):
             start()

@@ -1,10 +1,8 @@
 """The Features tab."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import qt
-import slicer
 from slicer.i18n import tr as _
 
 from RadiomicsViTLib.errors import MissingDependencyError, RadiomicsViTError
@@ -12,7 +10,7 @@ from RadiomicsViTLib.features.catalogue import SHAPES, VOLUME_FAMILIES
 from RadiomicsViTLib.features.params import PRESETS
 from RadiomicsViTLib.features.settings import DEFAULT_BIN_WIDTH
 
-from .. import extracting, packages, state
+from .. import extracting, mapping, state
 from ..case import attempt
 from ..extracting import FUSCO, FeatureChoices, FeatureRecord
 from ..logic import RadiomicsViTLogic
@@ -51,9 +49,9 @@ class FeaturesPanel(Panel):
         self.on(changeSignal(ui.paramsBox), lambda: self._chooseParams(valueOf(ui.paramsBox)))
         self.on(ui.browseParamsButton.clicked, self._browseParams)
         self.on(ui.familyList.itemChanged, self._storeFamilies)
-        self.on(ui.applyButton.clicked, lambda: self._withPackages(self._apply))
+        self.on(ui.applyButton.clicked, lambda: self.withPackages(self._apply))
         self.on(ui.exportButton.clicked, self._export)
-        self.on(ui.mapButton.clicked, lambda: self._withPackages(self._showMap))
+        self.on(ui.mapButton.clicked, lambda: self.withPackages(self._showMap))
 
     def show(self) -> None:
         ui, choices, record = self.ui, state.read(FeatureChoices), state.read(FeatureRecord)
@@ -78,6 +76,7 @@ class FeaturesPanel(Panel):
 
     def settle(self) -> None:
         extracting.isStale()
+        mapping.isStale()
         counts = attempt(extracting.greyLevels) if self.widget.visible and self.ui.applyButton.enabled else {}
         say(self.ui.levelsLabel, "" if isinstance(counts, RadiomicsViTError) else _describeLevels(counts))
 
@@ -88,7 +87,7 @@ class FeaturesPanel(Panel):
         kinds = _("Parameter files") + " (*.yaml *.yml *.json)"
         if file := qt.QFileDialog.getOpenFileName(self.widget, _("Open a parameter file"), "", kinds):
             self._chooseParams(file)
-            self._withPackages(state.read(FeatureChoices).settings)
+            self.withPackages(state.read(FeatureChoices).settings)
 
     def _storeFamilies(self) -> None:
         ticked = ticks(self.ui.familyList)
@@ -99,32 +98,12 @@ class FeaturesPanel(Panel):
         showTable(state.result("features"))
 
     def _showMap(self) -> None:
-        extracting.runMap()
-        extracting.showMap()
+        mapping.run()
+        mapping.show()
 
     def _export(self) -> None:
         if file := qt.QFileDialog.getSaveFileName(self.widget, _("Export features"), "features.csv", "CSV (*.csv)"):
-            self._withPackages(lambda: self.logic.exportFeatures(file))
-
-    def _withPackages(self, work: Callable[[], object]) -> None:
-        """Do `work`. If that needs a library which Slicer lacks, ask, install it and try again."""
-        asked: set[str] = set()
-        while True:
-            try:
-                with slicer.util.WaitCursor():
-                    work()
-                return
-            except MissingDependencyError as error:
-                requirement = packages.requirementFor(error)
-                if requirement is None or requirement in asked:
-                    raise
-            if not self.mayInstall([requirement]):
-                raise RadiomicsViTError(
-                    _("These settings need {name}, which was not installed.").format(name=requirement)
-                )
-            asked.add(requirement)
-            with slicer.util.WaitCursor():
-                self.logic.installPackages([requirement])
+            self.withPackages(lambda: self.logic.exportFeatures(file))
 
 
 def _describeLevels(counts: dict[str, int]) -> str:

@@ -11,10 +11,10 @@ from RadiomicsViTLib.errors import RadiomicsViTError
 from .. import state
 from ..case import RESULT_ATTRIBUTE, Case, attempt
 from ..logic import RadiomicsViTLogic
-from ..masks import segmentNames
+from ..masks import drawnOn, segmentNames
 from ..predicting import chooseCases
-from ..volumes import Node, isPicture, isSeries, sequenceOf, volumeGrid
-from .controls import changeSignal, setChoices, setTicks, setValue, ticks, valueOf
+from ..volumes import Node, isPicture, isSeries, volumeGrid
+from .controls import changeSignal, say, setChoices, setTicks, setValue, ticks, valueOf
 from .panel import Panel
 
 # Not currentNodeChanged: a selector also sends that when it moves on by itself, as after its node is deleted.
@@ -65,6 +65,9 @@ class InputsPanel(Panel):
             ("combineBox", self.several),
         ):
             getattr(ui, name).visible = getattr(ui, f"{name}Label").visible = visible
+        foreign = case.volumeNode is not None and drawnOn(case.maskNode) not in (None, case.volumeNode)
+        caution = _("The segmentation was drawn on another volume. Check that both are of the same patient.")
+        say(ui.foreignMaskLabel, caution if foreign else "")
         self.blocker = str(attempt(_check, case, found, chosen) or "")
 
     def chooseObviousInputs(self) -> None:
@@ -84,9 +87,13 @@ class InputsPanel(Panel):
 
     def _chooseVolume(self) -> None:
         case = state.readCases()[0]
-        if (volumeNode := self.ui.volumeSelector.currentNode()) is not case.volumeNode:
-            # The frame, the pixel size and the other views belonged to the last volume.
-            chooseCases([replace(case, volumeNode=volumeNode, frame="", pixelSize=0.0)])
+        if (volumeNode := self.ui.volumeSelector.currentNode()) is case.volumeNode:
+            return
+        own = [node for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if drawnOn(node) is volumeNode]
+        if volumeNode is not None and len(own) == 1 and own[0] is not case.maskNode:
+            case = Case(maskNode=own[0], plane=case.plane, view=case.view)
+        # The frame, the pixel size and the other views belonged to the last volume.
+        chooseCases([replace(case, volumeNode=volumeNode, frame="", pixelSize=0.0)])
 
     def _chooseMask(self) -> None:
         if (maskNode := self.ui.maskSelector.currentNode()) is not state.readCases()[0].maskNode:
@@ -123,5 +130,3 @@ def _check(case: Case, names: dict[str, str] | RadiomicsViTError, chosen: tuple[
         raise RadiomicsViTError(_("There is no segment yet. Outline the lesion in Segment Editor."))
     if not chosen:
         raise RadiomicsViTError(_("Tick at least one segment."))
-    if isSeries(case.volumeNode) and not sequenceOf(case.volumeNode) and not case.frame:
-        raise RadiomicsViTError(_("The volume is a series. Enter a frame, such as 1, or a subtraction, such as 2-0."))

@@ -12,6 +12,7 @@ from RadiomicsViTLib.errors import RadiomicsViTError
 
 from .. import state
 from ..logic import RadiomicsViTLogic
+from ..overlays import followVolumes
 from ..volumes import Node
 from .cohort import CohortPanel
 from .features import FeaturesPanel
@@ -87,6 +88,7 @@ class ModulePanel:
         with contextlib.suppress(RadiomicsViTError):  # the panels say what is wrong with the scene
             nodes.update(node for case in state.readCases() for node in (case.volumeNode, case.maskNode) if node)
         self._watch(nodes)
+        followVolumes()
         for panel in self._panels:
             panel.refresh()
 

@@ -7,7 +7,7 @@ from typing import Any
 import slicer
 from slicer.i18n import tr as _
 
-from RadiomicsViTLib.errors import RadiomicsViTError
+from RadiomicsViTLib.errors import MissingDependencyError, RadiomicsViTError
 
 from .. import RESOURCES, packages, state
 from ..logic import RadiomicsViTLogic
@@ -79,6 +79,26 @@ class Panel:
                 yield
             except RadiomicsViTError as error:
                 say(self.ui.messageLabel, str(error))
+
+    def withPackages(self, work: Callable[[], object]) -> None:
+        """Do `work`. If that needs a library which Slicer lacks, ask, install it and try again."""
+        asked: set[str] = set()
+        while True:
+            try:
+                with slicer.util.WaitCursor():
+                    work()
+                return
+            except MissingDependencyError as error:
+                requirement = packages.requirementFor(error)
+                if requirement is None or requirement in asked:
+                    raise
+            if not self.mayInstall([requirement]):
+                raise RadiomicsViTError(
+                    _("These settings need {name}, which was not installed.").format(name=requirement)
+                )
+            asked.add(requirement)
+            with slicer.util.WaitCursor():
+                self.logic.installPackages([requirement])
 
     def mayInstall(self, requirements: Sequence[str]) -> bool:
         """Ask the user. Nothing is ever downloaded without this."""

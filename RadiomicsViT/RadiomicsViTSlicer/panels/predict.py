@@ -15,7 +15,7 @@ from .. import predicting, state
 from ..case import attempt
 from ..logic import RadiomicsViTLogic
 from ..predicting import PredictSettings
-from ..prediction_results import EXPLANATION_COLUMNS, SLICE_COLUMNS, PredictionRecord, Verdict
+from ..prediction_results import EXPLANATION_COLUMNS, SLICE_COLUMNS, PredictionRecord, Verdict, hasSlicesOf
 from ..tables import readRows, showTable
 from .controls import changeSignal, openInBrowser, say, setCells, setChoices, setValue, valueOf
 from .inputs import InputsPanel
@@ -34,7 +34,7 @@ class PredictPanel(Panel):
         self.on(changeSignal(ui.modelBox), self._chooseModel)
         self.on(ui.browseModelButton.clicked, self._browseModel)
         self.on(ui.cardCheckBox.toggled, self.refresh)
-        self.on(ui.applyButton.clicked, self._apply)
+        self.on(ui.applyButton.clicked, lambda: self.withPackages(self._apply))
         self.on(ui.sliceTable.itemSelectionChanged, self._showChosenSlice)
         self.on(ui.featuresButton.clicked, lambda: showTable(state.result("model inputs")))
         self.on(ui.exportButton.clicked, self._export)
@@ -56,12 +56,12 @@ class PredictPanel(Panel):
         self._showResult(state.read(PredictionRecord))
 
     def settle(self) -> None:
-        stale = self.logic.isStale()
-        wanted = stale or not state.read(PredictionRecord).fingerprint
+        wanted = predicting.isStale() or not state.read(PredictionRecord).fingerprint
         if wanted and state.read(PredictSettings).live and self.ui.applyButton.enabled:
             with self.reporting():
+                again = hasSlicesOf(state.readCases()[0])
                 predicting.run()
-                if not stale:  # later runs leave the views where the user is drawing
+                if not again:  # later runs leave the views where the user is drawing
                     self.logic.showResults()
 
     def cleanup(self) -> None:
@@ -130,9 +130,8 @@ class PredictPanel(Panel):
             predicting.chooseModel(file)
 
     def _apply(self) -> None:
-        with slicer.util.WaitCursor():
-            predicting.run()
-            self.logic.showResults()
+        predicting.run()
+        self.logic.showResults()
 
     def _showChosenSlice(self) -> None:
         if (row := self.ui.sliceTable.currentRow()) >= 0:

@@ -1,0 +1,54 @@
+"""The library's advice names options of the command line. In Slicer there are controls and manifest columns instead."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from slicer.i18n import tr as _
+
+from RadiomicsViTLib.errors import RadiomicsViTError
+
+_FLAG = r"(?<![\w'\"-])--([a-z][a-z-]*)"  # not in quotes, where it is the user's own text
+_ASIDE = re.compile(rf" \([^()]*{_FLAG}\)")
+_SENTENCE_BREAK = re.compile(r"(?<=\.)( |\n)")
+
+
+@contextmanager
+def withoutFlags() -> Iterator[None]:
+    """Reword a refusal that is raised in the block, for a case in the scene."""
+    try:
+        yield
+    except RadiomicsViTError as error:
+        advice = {
+            "label": _("Choose the segments that outline the lesion, or give it a segmentation of its own."),
+            "frame": _("Enter a frame, such as 1, or a subtraction, such as 2-0."),
+        }
+        error.args = (_reworded(str(error), advice),)
+        raise
+
+
+def forCohorts(text: str) -> str:
+    """A line of the worker's, reworded for the Cohort tab."""
+    advice = {
+        "label": _("Name the lesion's labels in a column 'label' of the manifest."),
+        "frame": _("Give a frame, such as 1, or a subtraction, such as 2-0, in a column 'frame' of the manifest."),
+        "view": _("Check the column 'view' of the manifest."),
+        "positive": _("Enter the positive class."),
+        "horizon": _("Enter the model's own horizon."),
+        "clinical-columns": _("Add it to the manifest, or change the clinical inputs."),
+        "cache": _("Make room, or choose another output folder."),
+        "workers": _("Crop the image, or close other programs."),
+    }
+    return _reworded(text, advice)
+
+
+def _reworded(text: str, advice: Mapping[str, str]) -> str:
+    """`text` without options in brackets, and with `advice` in place of each sentence that asks for its option."""
+
+    def reword(sentence: str) -> str:
+        if not ((found := re.search(_FLAG, sentence)) and found[1] in advice):
+            return sentence
+        other, *rest = re.split("; |, or take ", sentence[: found.start()])  # a clause before it says something else
+        return f"{other}. {advice[found[1]]}" if rest else advice[found[1]]
+
+    return "".join(map(reword, _SENTENCE_BREAK.split(_ASIDE.sub("", text))))

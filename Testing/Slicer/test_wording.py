@@ -1,0 +1,42 @@
+"""Advice in Slicer names no option of the command line."""
+
+import numpy as np
+import pytest
+
+import RadiomicsViTLib as rv
+from RadiomicsViTSlicer.wording import forCohorts
+from Testing.Slicer import scenes
+
+IMAGE, MASK = scenes.phantom()
+
+
+def test_refusals_of_the_library_keep_their_facts_and_lose_their_options(logic):
+    volume, labels = scenes.volume(IMAGE.array), scenes.labelmap(MASK.array)
+    two = scenes.labelmap(MASK.array * 7 + scenes.halves()[0])
+    series = scenes.volume(np.stack([IMAGE.array] * 2, axis=-1), kind="vtkMRMLVectorVolumeNode")
+    faint = scenes.volume(IMAGE.array / 1000)
+    for call, words in (
+        (lambda: logic.predict(volume, two), "7, 8.* Choose the segments"),
+        (lambda: logic.predict(volume, labels, otherViews={"": (volume, two)}), "7, 8.* Choose the segments"),
+        (lambda: logic.extract(series, labels), "2 frames.* Enter a frame"),
+        (lambda: logic.extract(faint, labels), r"bin width such as [\d.]+, or a bin count"),
+        (lambda: logic.featureMap(faint, labels), r"bin width such as [\d.]+, or a bin count"),
+    ):
+        with pytest.raises(rv.RadiomicsViTError, match=words) as refusal:
+            call()
+        assert "--" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [
+        ("It has a and b. Say which with --positive VALUE.", "It has a and b. Enter the positive class."),
+        ("Each has a row; choose with --view.", "Each has a row. Check the column 'view' of the manifest."),
+        ("No column of patients (name it with --patient). Add one.", "No column of patients. Add one."),
+        ("There is no column '--label'. Add it.", None),
+        ("Cannot read a--frame.nii. Copy it.", None),
+        ("pip was given --no-input.", None),
+    ],
+)
+def test_the_workers_lines_point_to_the_tab_and_leave_the_users_text_alone(printed, shown):
+    assert forCohorts(printed) == (shown or printed)
