@@ -42,7 +42,7 @@ image:
       glcm_Correlation, glcm_DifferenceAverage, glcm_DifferenceEntropy, glcm_DifferenceVariance, glcm_Idmn, glcm_Idn,
       glcm_Imc1, glcm_Imc2, glcm_JointAverage, glcm_JointEnergy, glcm_JointEntropy, glcm_SumEntropy, glcm_SumSquares]
 clinical: [age]
-# Fine texture changes with the scanner and with resampling, so the model is held steady against blur.
-augmentation: {copies: 2, outline_pixels: 0, blur_pixels: 0.7}
+# Fine texture changes with the scanner and with resampling, and shape with the reader: hold the model steady.
+augmentation: {copies: 3, outline_pixels: 0.7, blur_pixels: 0.7}
 training: {members: 10, ridge: 2, distillation: 0.8, learning_rate: 0.001, epochs: 20}
-validation: {repeats: 5, designs_tried: 126}
+validation: {repeats: 5, designs_tried: 128}

@@ -99,6 +99,8 @@ def measure(lesion: Lesion, recipe: ImageRecipe) -> Measurement:
         doubts.append(f"The image states no pixel size, so {recipe.voxel_mm:g} mm was assumed. Give its spacing.")
     if recipe.image_pixels:
         warnings.append("This model needs the whole image. If the image was cropped, the result is wrong.")
+    elif recipe.rim_pixels and _rim_is_cut(prepared, recipe.rim_pixels):
+        warnings.append("The image ends within the rim that the model looks at. If it was cropped, give more of it.")
     values = np.hstack(blocks)
     return Measurement(
         names=tuple(names),
@@ -109,6 +111,12 @@ def measure(lesion: Lesion, recipe: ImageRecipe) -> Measurement:
         warnings=tuple(dict.fromkeys([*lesion.notes, *warnings])),
         doubts=tuple(doubts),
     )
+
+
+def _rim_is_cut(prepared: Lesion, width: int) -> bool:
+    across, *in_plane = prepared.box
+    around = (across, *(slice(part.start - width, part.stop + width) for part in in_plane))
+    return bool(np.isnan(prepared.image.array[around]).any())
 
 
 def _measure_slice(lesion: Lesion, index: int, recipe: ImageRecipe) -> dict[str, float]:

@@ -12,6 +12,7 @@ import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 import SimpleITK as sitk
+from scipy import ndimage
 
 from RadiomicsViTLib.arrays import Array
 from RadiomicsViTLib.cohort.manifest import read_manifest
@@ -42,6 +43,10 @@ def whole_mask(lesion: Lesion) -> Array:
 def cropped(lesion: Lesion, pixels: int) -> Lesion:
     box = lesion.image.geometry.widen(lesion.box, pixels * lesion.image.geometry.spacing[0])
     return load_lesion(lesion.image.crop(box), replace(lesion.image, array=whole_mask(lesion)).crop(box))
+
+
+def redrawn(lesion: Lesion, change: Callable[[Array], Array]) -> Lesion:
+    return lesion.with_region(lesion.image.geometry.whole, change(whole_mask(lesion)))
 
 
 def scaled(lesion: Lesion, factor: float) -> Lesion:
@@ -81,6 +86,8 @@ CHANGES: dict[str, dict[str, Change]] = {
     "glioma-survival": {
         **OUTLINE,
         "stored in another orientation": through_itk(lambda volume, _: sitk.DICOMOrient(volume, "PIR")),
+        "outline grown by a voxel in 3D": lambda lesion: redrawn(lesion, ndimage.binary_dilation),
+        "outline shrunk by a voxel in 3D": lambda lesion: redrawn(lesion, ndimage.binary_erosion),
         "cropped to the tumour": lambda lesion: cropped(lesion, 0),
         "intensity times 0.013": lambda lesion: scaled(lesion, 0.013),
         "resampled to 0.5 mm pixels": through_itk(lambda volume, how: sitk.Expand(volume, (2, 2, 1), how)),

@@ -21,7 +21,7 @@ from Testing.prediction.synthetic import mammogram, ultrasound
 GLIOMA, US, CEM = "glioma-survival", "breast-us-malignancy", "breast-cem-malignancy"
 IMAGE, MASK = tumour_phantom()
 PHANTOMS = {GLIOMA: (IMAGE, MASK), US: ultrasound(), CEM: mammogram()}
-PINNED = {GLIOMA: (0.0, 0.0), US: (0.0, 0.0), CEM: (0.0, 0.0)}  # without age, and at 60
+PINNED = {GLIOMA: (0.8763, 0.8625), US: (0.0735, 0.1044), CEM: (0.3415, 0.4082)}  # without age, and at 60
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +83,13 @@ def test_an_ultrasound_needs_no_pixel_size_and_ignores_gain_and_mirroring():
     assert rv.predict(image * 0.5, mask, model=US, spacing=(0.07, 0.07)).probability == pytest.approx(plain, abs=1e-4)
     assert rv.predict(image[:, ::-1], mask[:, ::-1], model=US).probability == pytest.approx(plain, abs=1e-4)
     assert plain > rv.predict(*ultrasound(), model=US).probability + 0.1
+
+
+def test_an_ultrasound_cropped_into_its_rim_says_so():
+    lesion = load_lesion(*ultrasound())
+    tight, loose = (" ".join(predict_lesion(robustness.cropped(lesion, room), US).warnings) for room in (3, 30))
+    assert "within the rim" in tight
+    assert "within the rim" not in loose
 
 
 def test_two_views_are_averaged():
