@@ -102,7 +102,8 @@ def load_regions(
         # Parameter files say `label: 1` by habit, and a mask that is a picture says 255 for the same.
         if label is None and settings.label == 1:
             options["label"] = None
-            if [lesion.name for lesion in (lesions := load_lesions(image, mask, **options))] == ["255"]:
+            lesions = load_lesions(image, mask, **options)
+            if [lesion.name for lesion in lesions] == ["255"]:
                 return lesions
         raise
 
