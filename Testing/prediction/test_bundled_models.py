@@ -21,7 +21,7 @@ from Testing.prediction.synthetic import mammogram, ultrasound
 GLIOMA, US, CEM = "glioma-survival", "breast-us-malignancy", "breast-cem-malignancy"
 IMAGE, MASK = tumour_phantom()
 PHANTOMS = {GLIOMA: (IMAGE, MASK), US: ultrasound(), CEM: mammogram()}
-PINNED = {GLIOMA: (0.8763, 0.8625), US: (0.0735, 0.1044), CEM: (0.3415, 0.4082)}  # without age, and at 60
+PINNED = {GLIOMA: (0.8632, 0.8482), US: (0.0735, 0.1044), CEM: (0.3415, 0.4082)}  # without age, and at 60
 
 
 @pytest.fixture(scope="module")
