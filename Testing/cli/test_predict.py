@@ -32,7 +32,7 @@ def test_demo_says_that_it_is_synthetic_and_how_good_the_model_is(capsys):
 
 def test_models_lists_all_three_and_their_cards_state_the_limits(capsys):
     assert main(["models"]) == 0
-    assert capsys.readouterr().out.count("AUC") == 3
+    assert capsys.readouterr().out.count("AUC, cross-validated") == 3
     assert main(["models", "breast-cem-malignancy"]) == 0
     card = " ".join(capsys.readouterr().out.split())
     assert all(
