@@ -29,6 +29,8 @@ def withoutFlags() -> Iterator[None]:
 
 def forCohorts(text: str) -> str:
     """A line of the worker's, reworded for the Cohort tab."""
+    if "--" not in text:  # translating the advice for each of thousands of cases would take seconds
+        return text
     advice = {
         "label": _("Name the lesion's labels in a column 'label' of the manifest."),
         "frame": _("Give a frame, such as 1, or a subtraction, such as 2-0, in a column 'frame' of the manifest."),
