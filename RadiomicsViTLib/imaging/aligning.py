@@ -18,16 +18,11 @@ def in_frame_of(image: Geometry, mask: Geometry, outline: Image) -> Image:
     """`outline`, a crop of a mask on the grid `mask`, given a place if the mask or the image states none.
 
     Raises:
-        RadiomicsViTError: if only their sizes could match them, and those differ.
+        RadiomicsViTError: if only their sizes could match them, and those differ; or if one has lost its geometry.
     """
-    # Image.from_sitk and array exports leave these defaults where the geometry was forgotten.
-    blank = replace(mask, spacing_known=True) == Geometry(mask.shape)
+    blank = replace(mask, spacing_known=True) == Geometry(mask.shape)  # as SimpleITK gives a 2D array
     if mask.placed and image.placed and not (blank and image.is_2d and mask.shape == image.shape):
-        if blank and mask.shape == image.shape and not np.allclose(sorted(image.spacing), 1, rtol=1e-3):
-            raise RadiomicsViTError(
-                "The mask has the image's size but no geometry of its own (spacing 1, origin 0), so it is unclear "
-                "where it lies. Give it the image's geometry, or pass it as a bare array."
-            )
+        _refuse_lost_geometry(image, mask)
         return outline
     if mask.shape != image.shape:
         raise RadiomicsViTError(
@@ -59,6 +54,29 @@ def align(outline: Image, grid: Geometry, name: str) -> tuple[Box, Bools, tuple[
         share = f"{outside:.0%}" if outside >= 0.01 else "Under 1%"
         notes.append(f"{share} of the region lies outside the image, and was left out.")
     return shift_box(tight, box_start(kept)), within[tight], tuple(notes)
+
+
+def _refuse_lost_geometry(image: Geometry, mask: Geometry) -> None:
+    """Raise if two grids of one size lie apart, and one has what SimpleITK or nibabel give a bare array.
+
+    They often overlap all the same, and the region would then be laid on the wrong voxels.
+    """
+    mask_lost = _is_at_zero(mask)
+    image_lost = _is_at_zero(image) and image.spacing == (1, 1, 1) and mask.spacing != (1, 1, 1)
+    if sorted(image.shape) != sorted(mask.shape) or not (mask_lost or image_lost) or image == mask:
+        return
+    corners = [np.array([grid.position(c) for c in box_corners(grid.whole).tolist()]) for grid in (image, mask)]
+    distance = np.linalg.norm(corners[0][:, None] - corners[1], axis=-1).min(axis=0).max()
+    if distance > min(image.spacing) / 2:
+        lost, other = ("image", "mask") if image_lost else ("mask", "image")
+        raise RadiomicsViTError(
+            f"The {lost} has the {other}'s size but no geometry of its own: its origin is 0, and their corners lie up "
+            f"to {distance:.1f} mm apart. Give it the {other}'s geometry, or pass it as a bare array."
+        )
+
+
+def _is_at_zero(grid: Geometry) -> bool:
+    return not any(grid.origin) and all(abs(cosine) == 1 for cosine in grid.direction[::4])
 
 
 def _index_map(source: Geometry, target: Geometry) -> Floats:

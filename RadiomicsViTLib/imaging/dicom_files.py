@@ -87,9 +87,13 @@ def read_slices(path: Path) -> list[Slice]:
     if frames > 1 and (enhanced := _enhanced_slices(path, tags)):
         return enhanced
     placed = bool(tags["ImagePositionPatient"]) or geometry.origin != (0, 0, 0)
-    measured = bool(tags["PixelSpacing"] or tags["ImagerPixelSpacing"]) or geometry.spacing[:2] != (1, 1)
+    pixel_size = _pixel_size(geometry, tags)
     if not placed:  # a projection, or the frames of a film
-        geometry = Geometry(geometry.shape, (*geometry.spacing[:2], 1), spacing_known=measured, placed=False)
+        geometry = Geometry(geometry.shape, (*(pixel_size or (1, 1)), 1), spacing_known=bool(pixel_size), placed=False)
+    elif pixel_size:
+        geometry = replace(geometry, spacing=(*pixel_size, geometry.spacing[2]))
+    elif tags["ImagePositionPatient"]:
+        raise unreadable(path, "it has a position but no pixel spacing")
     if frames == 1:
         return [Slice(path, geometry, tags, lambda: _pixels(path)[0])]
     pixels, first = cache(partial(_pixels, path)), replace(geometry, shape=(1, *geometry.shape[1:]))
@@ -98,6 +102,17 @@ def read_slices(path: Path) -> list[Slice]:
         Slice(path, grid, {**tags, "InstanceNumber": str(k + 1)}, partial(lambda k: pixels()[k], k))
         for k, grid in enumerate(grids)
     ]
+
+
+def _pixel_size(geometry: Geometry, tags: dict[str, str]) -> tuple[float, ...]:
+    """(x, y) in mm, or () if none is stated. ITK looks at one tag for each kind of image, and else gives 1 mm."""
+    if geometry.spacing[:2] != (1, 1):
+        return geometry.spacing[:2]
+    try:
+        between_rows, between_columns = map(float, (tags["PixelSpacing"] or tags["ImagerPixelSpacing"]).split("\\"))
+    except ValueError:
+        return ()
+    return (between_columns, between_rows) if min(between_rows, between_columns) > 0 else ()
 
 
 @contextmanager

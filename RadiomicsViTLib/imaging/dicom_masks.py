@@ -28,7 +28,7 @@ def read_dicom_segments(path: Path, image: Scan) -> list[Segment] | None:
     if not files:
         return None
     if len(files) > 1:
-        names = listing([str(file.relative_to(path)) for file in files])
+        names = listing(list(map(str, files)))
         raise RadiomicsViTError(f"{path} holds {len(files)} segmentations: {names}. Give one of those files.")
     dataset = read_dataset(files[0], "Reading a DICOM SEG or RTSTRUCT")
     with dataset_errors(files[0]):

@@ -23,7 +23,7 @@ _TIME_TAGS = ("TemporalPositionIdentifier", "AcquisitionDate", "AcquisitionTime"
 def open_series(path: Path, *, frame: Frame = None, as_mask: bool = False) -> Scan:
     """One DICOM file, a folder that holds one series, or `FOLDER#NUMBER` for one of several.
 
-    With a `frame`, several series on one grid are the frames of one, as many scanners store the phases of DCE-MRI.
+    With a `frame`, the series of one patient on one grid are frames, as many scanners store the phases of DCE-MRI.
     """
     source, wanted = split_series(path)
     kinds = {file: dicom_kind(file) for file in (folder_files(source) if source.is_dir() else [source])}
@@ -38,7 +38,8 @@ def open_series(path: Path, *, frame: Frame = None, as_mask: bool = False) -> Sc
         one_of_many = files == [source] and scan.geometry.placed and scan.geometry.is_2d
         note = "Only this one DICOM slice was read. For the whole series, give its folder."
         return replace(scan, notes=(*scan.notes, note)) if one_of_many else scan
-    grids = {_grid_key(min(slices, key=_depth).geometry, position=True) for slices in series.values()}
+    firsts = [min(slices, key=_depth) for slices in series.values()]
+    grids = {(each.tags["PatientID"], _grid_key(each.geometry, position=True)) for each in firsts}
     if not wanted and frame is not None and len(grids) == 1:
         return _as_scan(str(path), list(series.values()), as_mask)
     listed = listing([f"#{number} ({describe_series(slices)})" for number, slices in series.items()])

@@ -65,6 +65,13 @@ def sitk_geometry(source: Any) -> Geometry:
     )
 
 
+def sitk_dtype(reader: Any) -> np.dtype[Any]:
+    """The type of the numbers in a file whose header `reader` has read."""
+    import SimpleITK as sitk
+
+    return sitk_array(sitk.Image(1, 1, reader.GetPixelID())).dtype
+
+
 def sitk_array(image: Any) -> Array:
     """A read-only view of a SimpleITK image's voxels that stays valid for as long as it is used."""
     return np.asarray(_Keeper(image))

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..errors import RadiomicsViTError
 
+PAIRED_ENDINGS = (".hdr", ".img", ".hdr.gz", ".img.gz")
 _DATA_FILE = re.compile(rb"^(?:data ?file:|ElementDataFile *=) *(.+?)\s*$", re.MULTILINE)
 _HEADER_BYTES = 1 << 20
 # Python passes UTF-8, which ITK's readers on Windows take for the local code page.
@@ -62,9 +63,9 @@ def folder_files(folder: Path) -> list[Path]:
 def companions(path: Path) -> list[Path]:
     """The other file of a format that keeps its header and its voxels apart, if any."""
     kind = ending(path)
-    if kind in (".hdr", ".img"):
-        other = ".img" if kind == ".hdr" else ".hdr"
-        return [path.with_suffix(other.upper() if path.suffix.isupper() else other)]
+    if kind in PAIRED_ENDINGS:
+        other = kind.replace("hdr", "img") if "hdr" in kind else kind.replace("img", "hdr")
+        return [path.with_name(path.name[: -len(kind)] + (other.upper() if path.suffix.isupper() else other))]
     if kind in (".nhdr", ".mhd", ".nrrd", ".mha"):
         with path.open("rb") as stream:
             found = _DATA_FILE.search(stream.read(_HEADER_BYTES if kind in (".nhdr", ".mhd") else 4096))
@@ -90,17 +91,23 @@ def itk_can_open(path: Path, kind: str) -> bool:
 
 
 @contextmanager
-def itk_reader(path: Path, kind: str | None = None, *, dicom: bool = False) -> Iterator[Any]:
-    """A SimpleITK reader that has read the header of `path`, taken as a file of the ending `kind`."""
+def itk_reader(path: Path, *, dicom: bool = False) -> Iterator[Any]:
+    """A SimpleITK reader that has read the header of `path`."""
     import SimpleITK as sitk
 
     reader = sitk.ImageFileReader()
     reader.SetImageIO("GDCMImageIO" if dicom else "")
+    with itk_errors(path), _plain_name(path, "" if dicom else ending(path)) as name:
+        reader.SetFileName(str(name))
+        reader.ReadImageInformation()
+        yield reader
+
+
+@contextmanager
+def itk_errors(path: Path) -> Iterator[None]:
+    """Turn what ITK raises into a refusal of the file `path`."""
     try:
-        with _plain_name(path, "" if dicom else kind or ending(path)) as name:
-            reader.SetFileName(str(name))
-            reader.ReadImageInformation()
-            yield reader
+        yield
     except RuntimeError as error:
         reason = str(error).strip().splitlines()[-1].rpartition("ERROR: ")[2]
         reason = re.sub(r"^\w+\((0x)?[0-9A-Fa-f]+\): ", "", reason)
@@ -116,7 +123,7 @@ def _plain_name(path: Path, kind: str) -> Iterator[Path]:
         alias = folder / f"image{kind if kind.isascii() else ''}"
         _link(path, alias)
         for other in companions(path):
-            _link(other, alias.with_suffix(ending(other)) if kind in (".hdr", ".img") else folder / other.name)
+            _link(other, folder / (f"image{ending(other)}" if kind in PAIRED_ENDINGS else other.name))
         yield alias
 
 

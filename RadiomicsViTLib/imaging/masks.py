@@ -13,12 +13,15 @@ from ..errors import RadiomicsViTError
 from .geometry import Geometry, bounding_box
 from .image import Image
 from .itk_files import ending, itk_reader, refusing_os_errors, unreadable
+from .picture_files import turned_like
+from .pictures import PICTURE_ENDINGS
 from .reading import Source, Spacing, is_dicom, open_scan
 from .scan import Scan
 from .segments import Segment, with_distinct_names
 
 _FEW_VALUES = 16  # what people draw; an atlas has more labels, and an image has more grey values
 _MAX_LABELS = 4096
+_LABEL_ROUNDING = 0.02  # a labelmap that was saved with a scale factor has 1.992 for 2
 _SLAB_VOXELS = 1 << 20
 
 
@@ -47,7 +50,7 @@ def read_mask(source: Source, image: Scan, *, spacing: Spacing = None) -> Mask:
 
             if (found := read_dicom_segments(path, image)) is not None:
                 return Mask(str(path), with_distinct_names(found))
-    scan = open_scan(source, spacing=spacing, as_mask=True)
+    scan = turned_like(open_scan(source, spacing=spacing, as_mask=True), image)
     if fields := _segment_fields(source, path):
         return Mask(scan.name, with_distinct_names(_slicer_segments(scan, fields)), scan.geometry)
     first = _occupied(scan, 0)
@@ -57,7 +60,33 @@ def read_mask(source: Source, image: Scan, *, spacing: Spacing = None) -> Mask:
         layers = [(f"channel {t}", t, _occupied(scan, t)) for t in range(len(scan.frames))]
         segments = [Segment(name, t, partial(_outline, layer, None)) for name, t, layer in layers if layer]
         return Mask(scan.name, segments, scan.geometry)
-    return _labelmap(scan, first, lossy=path is not None and ending(path) in (".jpg", ".jpeg"))
+    kind = ending(path) if path else ""
+    first, notes = _without_backdrop(scan, first, picture=kind in PICTURE_ENDINGS) if first else (None, ())
+    mask = _labelmap(scan, first, lossy=kind in (".jpg", ".jpeg", ".jfif"))
+    return replace(mask, notes=notes + mask.notes)
+
+
+def _without_backdrop(scan: Scan, labels: Image, *, picture: bool) -> tuple[Image, tuple[str, ...]]:
+    """`labels` with 0 for a background of another value: a negative one, or the colour all around a picture.
+
+    Raises:
+        RadiomicsViTError: for a picture that is black on white, which may be a region or a hole.
+    """
+    array = labels.array
+    if array.shape != scan.geometry.shape:  # it has zeros along an edge
+        return labels, ()
+    corner, top = array.flat[0], array.max()
+    rim = np.concatenate([array[:, [0, -1]].ravel(), array[:, :, [0, -1]].ravel()])
+    coloured = picture and top > 255  # a colour is the number 0xRRGGBB
+    if (corner < 0 or coloured) and (rim == corner).all() and array.all() and array.min() < top:
+        note = f"The mask has no zeros. Its value all around the edge, {_label_name(corner)}, was taken for background."
+        return replace(labels, array=np.where(array == corner, 0, array)), (note,)
+    if picture and rim.min() > top / 2 and array.min() < top / 10:
+        raise RadiomicsViTError(
+            f"{scan.name} is bright all around its edge and dark inside, so it seems to be inverted. "
+            "Expected a bright region on black."
+        )
+    return labels, ()
 
 
 def _labelmap(scan: Scan, labels: Image | None, *, lossy: bool) -> Mask:
@@ -126,7 +155,11 @@ def _occupied(scan: Scan, frame: int) -> Image | None:
     if (found := scan.occupied(frame)) is None:
         return None
     box, array = found
-    return Image(np.where(np.isfinite(array), array, 0) if array.dtype.kind == "f" else array, scan.geometry.crop(box))
+    if array.dtype.kind == "f":
+        array = np.where(np.isfinite(array), array, 0)
+        whole = np.rint(array)
+        array = whole if whole.any() and np.abs(array - whole).max() < _LABEL_ROUNDING else array
+    return Image(array, scan.geometry.crop(box))
 
 
 def _outline(labels: Image | None, value: Any) -> Image | None:

@@ -1,44 +1,48 @@
-"""The header of a NIfTI-1 or Analyze file."""
+"""The header of a NIfTI or Analyze file."""
 
 import math
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Floats
+from ..errors import RadiomicsViTError
 from .geometry import Geometry
 from .image import sitk_geometry
-from .itk_files import companions, ending, itk_reader, unreadable
+from .itk_files import PAIRED_ENDINGS, companions, ending, itk_reader, plain_folder, unreadable
 from .scan import Scan
 from .streams import Voxels, opened
 
-NIFTI_ENDINGS = (".nii", ".nii.gz", ".hdr", ".img")
+NIFTI_ENDINGS = (".nii", ".nii.gz", *PAIRED_ENDINGS)
 _TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
-_HEADER_BYTES = 348
+_HEADER_BYTES, _VERSION_2_BYTES = 348, 540
+# The fields that matter here, as (offset, layout) in NIfTI-2 and in NIfTI-1.
+_NARROWED = (
+    ((12, "2h"), (70, "2h")),  # type, bits
+    ((16, "8q"), (40, "8h")),  # size
+    ((104, "8dq2d"), (76, "11f")),  # spacing, offset, rescaling
+    ((344, "2i18d"), (252, "2h18f")),  # quaternion and matrix
+    ((500, "i"), (123, "B")),  # units
+)
 _RAS_TO_LPS = np.array([[-1.0], [-1.0], [1.0]])
 
 
 def open_nifti(path: Path) -> Scan | None:
     """The file as a scan, or None if its voxels are not plain numbers."""
-    paired = ending(path) in (".hdr", ".img")
+    paired = ending(path) in PAIRED_ENDINGS
     header_file, voxel_file = sorted([path, *companions(path)], key=ending) if paired else (path, path)
     with header_file.open("rb") as stream:
         gzipped = stream.read(2) == b"\x1f\x8b"
     with opened(header_file, gzipped) as stream:
-        header = stream.read(_HEADER_BYTES)
-    order = {struct.pack(f"{order}i", _HEADER_BYTES): order for order in "<>"}.get(header[:4])
-    if order is None or len(header) < _HEADER_BYTES:
-        raise unreadable(path, "it has no NIfTI-1 header")
+        header, order = _version_1_header(path, stream.read(_VERSION_2_BYTES))
     (datatype,) = struct.unpack_from(f"{order}h", header, 70)
     offset, slope, intercept = (x if math.isfinite(x) else 0 for x in struct.unpack_from(f"{order}3f", header, 108))
     if datatype not in _TYPES:
         return None
-    geometry, frames = _plain_geometry(header, order), 1
-    if geometry is None:
-        with itk_reader(header_file, ".hdr" if paired else ".nii.gz" if gzipped else ".nii") as reader:
-            geometry = sitk_geometry(reader)
-            frames = math.prod(reader.GetSize()[3:]) * reader.GetNumberOfComponents()
+    plain = _plain_geometry(header, order)
+    geometry, frames, notes = (plain, 1, ()) if plain else _any_geometry(path, header, order)
     if frames >= 2**15:
         raise unreadable(path, f"its header claims {frames} frames")
     voxels = Voxels(
@@ -49,7 +53,52 @@ def open_nifti(path: Path) -> Scan | None:
         offset=max(int(offset), 0 if paired else _HEADER_BYTES),
         rescale=(slope, intercept) if slope else (1.0, 0.0),
     )
-    return Scan(str(path), geometry, voxels.slabs, ("",) * frames)
+    return Scan(str(path), geometry, voxels.slabs, ("",) * frames, notes)
+
+
+def _version_1_header(path: Path, start: bytes) -> tuple[bytes, str]:
+    """The header in NIfTI-1's layout, the only one that ITK knows, and its byte order."""
+    for order in "<>":
+        if start[:4] == struct.pack(f"{order}i", _HEADER_BYTES) and len(start) >= _HEADER_BYTES:
+            return start[:_HEADER_BYTES], order
+        if start[:4] == struct.pack(f"{order}i", _VERSION_2_BYTES):
+            header = bytearray(struct.pack(f"{order}i340x4s", _HEADER_BYTES, b"n+1"))
+            try:
+                for (source, wide), (target, narrow) in _NARROWED:
+                    struct.pack_into(order + narrow, header, target, *struct.unpack_from(order + wide, start, source))
+            except (struct.error, OverflowError) as error:
+                raise unreadable(path, "its NIfTI-2 header is damaged, or an axis has over 32,767 voxels") from error
+            return bytes(header), order
+    raise unreadable(path, "it has no NIfTI header")
+
+
+def _any_geometry(path: Path, header: bytes, order: str) -> tuple[Geometry, int, tuple[str, ...]]:
+    """The grid, the number of frames and notes. ITK gets the header alone, so the file's name and version are free."""
+    with plain_folder() as folder:
+        copy = folder / ("image.nii" if header[344:347] == b"n+1" else "image.hdr")
+        copy.write_bytes(header + bytes(4))
+        copy.with_suffix(".img").touch()
+        try:
+            with itk_reader(copy) as reader:
+                return sitk_geometry(reader), math.prod(reader.GetSize()[3:]) * reader.GetNumberOfComponents(), ()
+        except RadiomicsViTError as error:
+            if "orthonormal" in str(error) and (sheared := _sheared_geometry(header, order)):
+                return *sheared, ("The grid is sheared, as under gantry tilt, which 3D shape features ignore.",)
+            raise RadiomicsViTError(str(error).replace(str(copy), str(path))) from error
+
+
+def _sheared_geometry(header: bytes, order: str) -> tuple[Geometry, int] | None:
+    """The grid and the number of frames of a file in mm whose matrix ITK refuses for not being a rotation."""
+    dimensions, *size = struct.unpack_from(f"{order}8h", header, 40)
+    has_matrix, *numbers = struct.unpack_from(f"{order}h24x12f", header, 254)
+    if has_matrix <= 0 or dimensions < 3 or header[123] & 7 not in (0, 2) or min(size[:dimensions]) < 1:
+        return None
+    grid = Geometry.from_affine(size[2::-1], _RAS_TO_LPS * np.reshape(numbers, (3, 4)))
+    # As for a tilted DICOM series, the third axis stays longer than 1, so that the spacing gives the right volumes.
+    direction = np.reshape(grid.direction, (3, 3))
+    squeeze = np.array([1, 1, abs(np.linalg.det(direction))])
+    leaning = replace(grid, spacing=tuple(grid.spacing * squeeze), direction=tuple((direction / squeeze).flat))
+    return leaning, math.prod(size[3:dimensions])
 
 
 def _plain_geometry(header: bytes, order: str) -> Geometry | None:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
 from ..errors import RadiomicsViTError
 from ..files import PathLike, atomic_path
 from .dicom_files import dicom_kind
@@ -25,14 +24,17 @@ from .itk_files import (
     refusing_os_errors,
     split_series,
 )
+from .metaimage import METAIMAGE_ENDINGS, read_metaimage
 from .nifti import NIFTI_ENDINGS, open_nifti
-from .pictures import PICTURE_ENDINGS, grey_values, label_values, refuse_truncated, with_8_bit_palette
+from .picture_files import open_picture
+from .pictures import PICTURE_ENDINGS, colour_scan
 from .scan import Frame, Scan
 from .streams import open_nrrd
 
 Source = Any  # a path, a DICOM folder, a SimpleITK image, an array, an Image or a Scan
 Spacing = float | Sequence[float] | None
-VOLUME_ENDINGS = (*NIFTI_ENDINGS, ".nrrd", ".nhdr", ".mha", ".mhd")
+VOLUME_ENDINGS = (*NIFTI_ENDINGS, ".nrrd", ".nhdr", *METAIMAGE_ENDINGS)
+_NARROW_VOLUME = 32  # slices and rows that a volume of 3 or 4 columns might have
 _WRITABLE = (".nrrd", ".nii", ".nii.gz", ".mha")
 
 
@@ -128,20 +130,17 @@ def _open_file(path: Path, frame: Frame, as_mask: bool) -> Scan:
 
         return open_series(path, frame=frame, as_mask=as_mask)
     kind = ending(path)
+    if kind in PICTURE_ENDINGS:
+        return open_picture(path, as_mask=as_mask)
+    if kind in METAIMAGE_ENDINGS:
+        return _of_sitk(str(path), read_metaimage(path), frame, as_mask)
     if kind in NIFTI_ENDINGS and (scan := open_nifti(path)):
         return scan
-    refuse_truncated(path)
     with itk_reader(path) as reader:
         sitk_geometry(reader)  # refuses a huge image before anything is allocated
         if kind == ".nrrd" and (scan := open_nrrd(path, reader)):
             return scan
-        image = reader.Execute()
-    if kind in (".tif", ".tiff"):
-        image = with_8_bit_palette(image, path)
-    scan = _of_sitk(str(path), image, None if kind in PICTURE_ENDINGS else frame, as_mask)
-    if kind in PICTURE_ENDINGS:  # a picture's dots per inch are meant for printing, and say nothing of the patient
-        return replace(scan, geometry=Geometry(scan.geometry.shape, spacing_known=False, placed=False))
-    return scan
+        return _of_sitk(str(path), reader.Execute(), frame, as_mask)
 
 
 def _of_sitk(name: str, image: Any, frame: Frame, as_mask: bool) -> Scan:
@@ -153,7 +152,9 @@ def _of_sitk(name: str, image: Any, frame: Frame, as_mask: bool) -> Scan:
     if layered and not as_mask:
         raise RadiomicsViTError(f"{name} is a segmentation, so the image and the mask seem to be swapped.")
     if channels in (3, 4) and frame is None and not layered and (array.dtype == np.uint8 or geometry.is_2d):
-        return _of_colour(name, array, geometry, as_mask)
+        one_hot = as_mask and array.max() == 1 and not (array == array[..., :1]).all()
+        if not one_hot:
+            return colour_scan(name, array, geometry, as_mask=as_mask)
     return Scan.of_frames(name, np.moveaxis(array, -1, 0).reshape(-1, *geometry.shape), geometry)
 
 
@@ -169,14 +170,17 @@ def _of_array(name: str, source: object, spacing: Spacing, as_mask: bool) -> Sca
         )
     if not array.dtype.isnative or array.dtype == np.float16 or array.dtype == np.longdouble:
         array = array.astype(np.float64)
-    flat_spacing = isinstance(spacing, Sequence | np.ndarray) and len(spacing) == 2
-    if array.ndim == 3 and array.shape[2] in (3, 4) and len(array) > 1 and flat_spacing:
+    if _has_channels(array.shape, spacing):
         geometry = Geometry((1, *array.shape[:2]), spacing_known=False, placed=False)
-        return _of_colour(name, array[None, None], geometry, as_mask)
+        return colour_scan(name, array[None, None], geometry, as_mask=as_mask)
     frames = array[(None,) * (4 - array.ndim)]
     return Scan.of_frames(name, frames, Geometry(frames.shape[1:], spacing_known=False, placed=False))
 
 
-def _of_colour(name: str, colour: Array, geometry: Geometry, as_mask: bool) -> Scan:
-    frames, notes = (label_values(colour), ()) if as_mask else grey_values(colour)
-    return Scan.of_frames(name, frames, geometry, notes)
+def _has_channels(shape: tuple[int, ...], spacing: Spacing) -> bool:
+    """Whether an array is a (y, x, channel) picture, as Pillow and OpenCV give, and not a very narrow volume."""
+    if len(shape) != 3 or shape[0] == 1 or shape[2] not in (1, 3, 4):
+        return False
+    if spacing is None:
+        return shape[2] > 1 and min(shape[:2]) > _NARROW_VOLUME
+    return not isinstance(spacing, Sequence | np.ndarray) or len(spacing) < 3

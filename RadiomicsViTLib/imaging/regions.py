@@ -1,7 +1,8 @@
 """Lesions: the regions of a mask, on their image, in one orientation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -105,7 +106,7 @@ def load_lesions(
     Raises:
         RadiomicsViTError: if either cannot be read, or the mask is empty, outside the image or lacks the label.
     """
-    return _load(image, mask, spacing, label, frame, plane, margin, single=False, merge_compartments=False)
+    return _load(image, mask, spacing, label, frame, plane, margin, unlabelled=_each_region)
 
 
 def load_lesion(
@@ -123,9 +124,8 @@ def load_lesion(
 
     With `merge_compartments`, a plain labelmap of values 1 to 4 is taken for the parts of one tumour.
     """
-    return _load(image, mask, spacing, label, frame, plane, margin, single=True, merge_compartments=merge_compartments)[
-        0
-    ]
+    only = partial(_only_region, merge_compartments=merge_compartments)
+    return _load(image, mask, spacing, label, frame, plane, margin, unlabelled=only)[0]
 
 
 def _load(
@@ -137,9 +137,9 @@ def _load(
     plane: str,
     margin: float | None,
     *,
-    single: bool,
-    merge_compartments: bool,
+    unlabelled: Callable[[Mask, Geometry, Geometry], list[_Region]],
 ) -> list[Lesion]:
+    """`unlabelled` gives the regions where no label was chosen."""
     scan = open_scan(image, spacing=spacing, frame=frame)
     scan.choose(frame)
     stored = scan.geometry
@@ -150,10 +150,8 @@ def _load(
         raise _empty(drawn.name)
     if label is not None:
         regions = [_union(choose_segments(drawn.segments, label, drawn.name), drawn, stored, grid)]
-    elif single:
-        regions = [_only_region(drawn, stored, grid, merge_compartments)]
     else:
-        regions = _each_region(drawn, stored, grid)
+        regions = unlabelled(drawn, stored, grid)
 
     kept = grid.whole
     if margin is not None and spacing is None and not grid.is_2d:
@@ -172,10 +170,7 @@ def _load(
 
 
 def _union(segments: Sequence[Segment], mask: Mask, stored: Geometry, grid: Geometry) -> _Region:
-    outlines = [(segment, outline) for segment in segments if (outline := segment.outline())]
-    if not outlines:
-        raise _empty(f"{mask.name} (label {describe(segments)})")
-    return _place(outlines, mask, stored, grid)
+    return _place(_outlines(segments, f"{mask.name} (label {describe(segments)})"), mask, stored, grid)
 
 
 def _place(outlines: Sequence[tuple[Segment, Image]], mask: Mask, stored: Geometry, grid: Geometry) -> _Region:
@@ -196,25 +191,25 @@ def _place(outlines: Sequence[tuple[Segment, Image]], mask: Mask, stored: Geomet
     return _Region("+".join(segment.name for segment, _ in outlines), *paste(pieces), tuple(dict.fromkeys(notes)))
 
 
-def _outlines(mask: Mask) -> list[tuple[Segment, Image]]:
-    outlines = [(segment, outline) for segment in mask.segments if (outline := segment.outline())]
+def _outlines(segments: Sequence[Segment], name: str) -> list[tuple[Segment, Image]]:
+    outlines = [(segment, outline) for segment in segments if (outline := segment.outline())]
     if not outlines:
-        raise _empty(mask.name)
+        raise _empty(name)
     return outlines
 
 
-def _only_region(mask: Mask, stored: Geometry, grid: Geometry, merge_compartments: bool) -> _Region:
-    outlines = _outlines(mask)
+def _only_region(mask: Mask, stored: Geometry, grid: Geometry, *, merge_compartments: bool) -> list[_Region]:
+    outlines = _outlines(mask.segments, mask.name)
     segments = [segment for segment, _ in outlines]
     if len(segments) == 1:
-        return _place(outlines, mask, stored, grid)
+        return [_place(outlines, mask, stored, grid)]
     if not (merge_compartments and all(not s.named and s.value in _COMPARTMENTS for s in segments)):
         raise RadiomicsViTError(
             f"{mask.name} has {len(segments)} labels: {describe(segments)}. Expected one lesion. "
             "Choose it with --label, by value or name; several with commas, or all, are merged."
         )
     region = _place(outlines, mask, stored, grid)
-    return replace(region, notes=(*region.notes, f"Labels {describe(segments)} were merged into the whole tumour."))
+    return [replace(region, notes=(*region.notes, f"Labels {describe(segments)} were merged into the whole tumour."))]
 
 
 def _each_region(mask: Mask, stored: Geometry, grid: Geometry) -> list[_Region]:
@@ -235,6 +230,4 @@ def _missed(segment: Segment) -> str:
 
 
 def _empty(name: str) -> RadiomicsViTError:
-    return RadiomicsViTError(
-        f"{name} is empty. Expected non-zero voxels where the lesion is. Outline it and save again."
-    )
+    return RadiomicsViTError(f"{name} is empty. Expected non-zero voxels where the lesion is. Outline it.")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..arrays import Array
 from ..errors import RadiomicsViTError
 from .geometry import Box, Geometry, bounding_box, box_shape, box_within, enclosing_box, shift_box
 from .image import Image
+from .orientation import Turn
 
 Frame = int | str | tuple[int, int] | None  # 2, "2", or a subtraction: "2-0" or (2, 0)
 
@@ -24,6 +25,7 @@ class Scan:
         slabs: given a frame and a range of z, yields those slices in order, in (n, y, x) pieces of any thickness.
         frames: a few words on each frame, possibly empty.
         uids: DICOM's names for its series and frame of reference, only to check that a mask was drawn on it.
+        upright: the turn that a picture's EXIF tag asked for, which has been made.
     """
 
     name: str
@@ -32,6 +34,7 @@ class Scan:
     frames: tuple[str, ...] = ("",)
     notes: tuple[str, ...] = ()
     uids: frozenset[str] = frozenset()
+    upright: Turn = field(default_factory=Turn)
 
     @classmethod
     def of_frames(cls, name: str, frames: Array, geometry: Geometry, notes: tuple[str, ...] = ()) -> Self:

@@ -17,7 +17,7 @@ from typing import IO, Any
 import numpy as np
 
 from ..arrays import Array
-from .image import sitk_geometry
+from .image import sitk_dtype, sitk_geometry
 from .itk_files import unreadable
 from .scan import Scan
 
@@ -77,8 +77,6 @@ class Voxels:
 
 def open_nrrd(path: Path, reader: Any) -> Scan | None:
     """A 3D NRRD file whose header `reader` has read, or None unless it is raw or gzipped in the usual way."""
-    import SimpleITK as sitk
-
     with path.open("rb") as stream:
         header, *blank_line = re.split(rb"(\r?\n\r?\n)", stream.read(1 << 18), maxsplit=1)
     fields = dict(re.findall(rb"^([a-z ]+): (\S+)", header, re.MULTILINE))
@@ -86,12 +84,11 @@ def open_nrrd(path: Path, reader: Any) -> Scan | None:
     plain = fields.get(b"dimension") == b"3" and reader.GetNumberOfComponents() == 1 and reader.GetDimension() == 3
     if unusual or not blank_line or not plain or fields.get(b"encoding") not in (b"raw", b"gzip", b"gz"):
         return None
-    dtype = sitk.GetArrayFromImage(sitk.Image(1, 1, reader.GetPixelID())).dtype
     geometry = sitk_geometry(reader)
     voxels = Voxels(
         path,
         fields[b"encoding"] != b"raw",
-        dtype.newbyteorder(">" if fields.get(b"endian") == b"big" else "<"),
+        sitk_dtype(reader).newbyteorder(">" if fields.get(b"endian") == b"big" else "<"),
         (1, *geometry.shape),
         header_bytes=len(header) + len(blank_line[0]),
     )

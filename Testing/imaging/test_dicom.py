@@ -161,6 +161,22 @@ class TestSeries:
             read_image(tmp_path)
         np.testing.assert_array_equal(read_image(tmp_path, frame="1-0").array, VALUES * 2)
 
+    def test_series_of_two_patients_are_not_phases(self, tmp_path):
+        written(tmp_path / "a", series(VALUES))
+        written(tmp_path / "b", series(VALUES, SeriesNumber=2, PatientID="OTHER"))
+        with pytest.raises(RadiomicsViTError, match="holds 2 series"):
+            read_image(tmp_path, frame="1-0")
+
+    @pytest.mark.parametrize("tag", ["PixelSpacing", "ImagerPixelSpacing"])
+    @pytest.mark.parametrize("kind", [uid.ComputedRadiographyImageStorage, uid.SecondaryCaptureImageStorage])
+    def test_a_projection_has_the_pixel_size_of_whichever_tag_states_it(self, tmp_path, kind, tag):
+        image = read_image(written(tmp_path, series(VALUES[:1], sop_class=kind, **UNPLACED | {tag: [0.3, 0.4]})))
+        assert (image.geometry.spacing[:2], image.notes) == ((0.4, 0.3), ())
+
+    def test_a_series_without_pixel_spacing_is_not_given_one(self, tmp_path):
+        with pytest.raises(RadiomicsViTError, match="no pixel spacing"):
+            read_image(written(tmp_path, series(VALUES, PixelSpacing=None)))
+
     def test_an_enhanced_file_has_its_frames_sorted_and_rescaled_one_by_one(self, tmp_path):
         order = np.random.default_rng(0).permutation(len(VALUES))
         groups = [

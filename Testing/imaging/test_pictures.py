@@ -1,6 +1,10 @@
+import os
+
 import numpy as np
 import PIL.Image
+import PIL.ImageCms
 import PIL.ImageFilter
+import PIL.ImageOps
 import pytest
 import SimpleITK as sitk
 
@@ -125,3 +129,63 @@ def test_real_pictures_give_what_pillow_sees_and_are_refused_when_swapped(data, 
     assert not lesion.image.geometry.spacing_known
     with pytest.raises(RadiomicsViTError, match="swapped"):
         load_lesion(mask, file)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options"),
+    [
+        ("a.png", "LA", {}),
+        ("a.tif", "LA", {}),
+        ("a.png", "L", {"transparency": 0}),
+        ("a.gif", "L", {}),
+        ("a.png", "L", {"format": "BMP"}),
+    ],
+)
+def test_pictures_that_itk_refuses_or_misreads_give_the_same_lesion(tmp_path, name, mode, options):
+    files = [picture(array, tmp_path / f"{n}{name}", mode, **options) for n, array in enumerate((GREY, WHITE))]
+    assert_same_lesion(load_lesion(*files), load_lesion(GREY, INSIDE))
+
+
+def test_a_one_bit_bitmap_is_a_mask(tmp_path):
+    assert_same_lesion(load_lesion(GREY, picture(INSIDE, tmp_path / "m.bmp")), load_lesion(GREY, INSIDE))
+
+
+@pytest.mark.parametrize("ending", ["jpg", "png", "tif"])
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_a_picture_is_turned_by_its_exif_tag_and_its_mask_stays_on_the_same_pixels(tmp_path, ending, orientation):
+    exif = PIL.Image.Exif()
+    exif[274] = orientation
+    file = picture(GREY, tmp_path / f"a.{ending}", exif=exif)
+    stored = np.asarray(PIL.Image.open(picture(GREY, tmp_path / f"plain.{ending}")))
+    tagged = picture(WHITE, tmp_path / "tagged.png", exif=exif)
+    shown = np.asarray(PIL.ImageOps.exif_transpose(PIL.Image.open(tagged)))
+    lesion = load_lesion(file, tagged)
+    np.testing.assert_array_equal(lesion.mask[0], shown[lesion.box[1:]] > 0)
+    np.testing.assert_array_equal(np.sort(lesion.values[lesion.mask]), np.sort(stored[INSIDE]))
+    assert_same_lesion(load_lesion(file, saved(volume(WHITE[None]), tmp_path / "slicer.nrrd")), lesion)
+    for mask in (shown, WHITE):
+        if orientation >= 5:  # a quarter turn, so the size tells which way up the mask is
+            assert_same_lesion(load_lesion(file, mask), lesion)
+        else:
+            with pytest.raises(RadiomicsViTError, match="fits it both before and after"):
+                load_lesion(file, mask)
+
+
+def test_a_black_region_on_white_is_refused_and_a_coloured_background_is_no_region(tmp_path):
+    with pytest.raises(RadiomicsViTError, match="inverted"):
+        load_lesion(GREY, picture(255 - WHITE, tmp_path / "m.png"))
+    viridis = np.where(INSIDE[..., None], (253, 231, 36), (68, 1, 84)).astype(np.uint8)
+    assert_same_lesion(load_lesion(GREY, picture(viridis, tmp_path / "m.png")), load_lesion(GREY, INSIDE))
+
+
+@pytest.mark.parametrize("spacing", [None, 0.1, (0.1, 0.2)])
+def test_arrays_with_colour_last_are_pictures_and_not_narrow_volumes(spacing):
+    lesion = load_lesion(np.dstack([GREY] * 3), np.dstack([WHITE] * 3), spacing=spacing)
+    assert_same_lesion(lesion, load_lesion(GREY, INSIDE, spacing=spacing))
+
+
+def test_a_wrong_colour_profile_prints_nothing(tmp_path, capfd):
+    profile = PIL.ImageCms.ImageCmsProfile(PIL.ImageCms.createProfile("sRGB")).tobytes()
+    np.testing.assert_array_equal(read_image(picture(GREY, tmp_path / "a.png", icc_profile=profile)).array[0], GREY)
+    os.write(2, b"still open")
+    assert capfd.readouterr().err == "still open"
