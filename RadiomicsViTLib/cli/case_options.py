@@ -37,13 +37,15 @@ def is_single_case(arguments: argparse.Namespace) -> bool:
     """True for IMAGE MASK, and false for --manifest.
 
     Raises:
-        RadiomicsViTError: for both, or neither.
+        RadiomicsViTError: for both, or neither; or for --check without a manifest.
     """
     if arguments.manifest is not None and arguments.image is not None:
         raise RadiomicsViTError("Both an image and --manifest were given. Give IMAGE MASK, or --manifest CSV.")
     if arguments.manifest is None and arguments.mask is None:
         found = "Only an image was given" if arguments.image else "No case was given"
         raise RadiomicsViTError(f"{found}. Give IMAGE MASK, or --manifest CSV.")
+    if arguments.manifest is None and arguments.check:
+        raise RadiomicsViTError("--check looks over a manifest, and none was given. Leave it out for one case.")
     return arguments.manifest is None
 
 

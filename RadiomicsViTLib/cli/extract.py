@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     single = is_single_case(arguments)
-    if arguments.output is None and (single or not arguments.check):
+    if arguments.output is None and not arguments.check:
         raise RadiomicsViTError("No output was named. Add -o features.csv (or .xlsx, or .parquet).")
     if arguments.output and arguments.params:
         check_output(arguments.output, [arguments.params])

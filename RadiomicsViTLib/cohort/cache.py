@@ -12,7 +12,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..files import atomic_path
 from ..imaging.itk_files import ending, split_series
 from ..imaging.reading import source_files
 from .case import Case
@@ -73,8 +72,9 @@ def fetch(folder: Path, digest: str) -> bytes | None:
 
 
 def store(folder: Path, digest: str, content: bytes) -> None:
-    with atomic_path(_entry(folder, digest)) as scratch:
-        scratch.write_bytes(_checksum(content) + content)
+    """Write an entry in place. Its checksum exposes a half-written one, and a killed worker leaves no scratch file."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _entry(folder, digest).write_bytes(_checksum(content) + content)
 
 
 def decode(content: bytes) -> Any:

@@ -73,7 +73,9 @@ def _find_pairs(root: Path) -> tuple[list[Pair], list[str]]:
     dicom, notes = pair_dicom(root, kinds["image"], kinds["mask"])
     # A series without a DICOM mask may have one in another format beside it.
     bare = {pair.image: pair for pair in dicom if pair.mask is None and root in pair.image.parents}
-    named, lone_masks = pair_by_name(root, [*(file for file in kinds["file"] if ending(file) != ".hdr"), *bare])
+    named, lone_masks = pair_by_name(
+        root, [*(file for file in kinds["file"] if not ending(file).startswith(".hdr")), *bare]
+    )
     named = [
         replace(bare[p.image], mask=p.mask, lesion_id=p.lesion_id, view=p.view) if p.image in bare else p for p in named
     ]

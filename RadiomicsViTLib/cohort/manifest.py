@@ -138,6 +138,8 @@ def _problems(row: dict[str, str], given: dict[str, str], image: Path, mask: Pat
             yield f"The {name} {path} cannot be read."
     if bad_size:
         yield f"pixel_size_mm is {row['pixel_size_mm']!r}; expected a positive number."
+    if given.get("label") in ("0", "0.0"):
+        yield "label is 0, the mask's background. That column chooses a region: if it holds the outcome, rename it."
     if "frame" in given and not frame_numbers(given["frame"]):
         yield f"frame is {given['frame']!r}; expected a number, or a subtraction such as 2-0."
     if given.get("plane", PLANES[0]).lower() not in PLANES:

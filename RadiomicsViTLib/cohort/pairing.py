@@ -15,6 +15,11 @@ _MASK_WORD = r"(?:masks?|seg|segs|segm|segmentations?|labels?|labelmap|roi|gt|gt
 _START = r"(?:^|[_\-. ])"
 _MASK_NAME = re.compile(rf"(.*?)(?:{_START}(?:tumou?r|lesion))?{_START}{_MASK_WORD}(?:{_START}.*|\d*)", re.IGNORECASE)
 _MASK_FIRST = re.compile(rf"{_MASK_WORD}[_\-. ]?(\d.*|(?<=[_\-. ]).+)", re.IGNORECASE)  # mask_12 goes with image_12
+_SLICER_MASK = re.compile(r"()Segmentation(?:_\d+)?(?:-.+)?(?:\.seg|-label)")  # as Slicer names what it saves
+_NAMED_AFTER_LESION = re.compile(r"(.+)[_\-. ](?:tumou?r|lesion)", re.IGNORECASE)  # a mask, if X lies beside it
+_VISIT = re.compile(r"(BraTS-[A-Z]+-\d{5})-\d{3}|(UPENN-GBM-\d{5})_\d\d|(sub-[A-Za-z0-9]+)_ses-.+")
+_MAMMOGRAM = re.compile(r"(.+?)(?:[_\-. ](L|R|left|right))?[_\-. ]((?:[CD]M[_\-. ])?(?:CC|MLO))", re.IGNORECASE)
+_SEQUENCE = re.compile(r"t[12]w?(?:[_\-]?(?:c|ce|gd))?|\D+", re.IGNORECASE)  # a name that is no patient's
 _IMAGE_FIRST = re.compile(r"^(?:image|img|volume|scan)[_\-. ]?(?=\d)", re.IGNORECASE)
 _MASK_FOLDER = re.compile(rf"(?:images_)?{_MASK_WORD}(Tr|Ts)?", re.IGNORECASE)
 _IMAGE_FOLDER = re.compile(r"(?:images?|imgs?|imaging|scans?|volumes?|dicom)(?:_structural)?(Tr|Ts)?", re.IGNORECASE)
@@ -35,12 +40,15 @@ class Pair:
 def pair_by_name(root: Path, files: Sequence[Path]) -> tuple[list[Pair], list[Path]]:
     """A pair for each image among `files` and each of its masks, or none; and the masks that have no image."""
     masks: dict[tuple[tuple[str, ...], str], list[Path]] = defaultdict(list)
-    images = []
+    images, stems = [], {file.parent / _stem(file) for file in files}
     for file in files:
-        named = _MASK_FIRST.fullmatch(_stem(file)) or _MASK_NAME.fullmatch(_stem(file))
+        stem = _stem(file)
+        named = _SLICER_MASK.fullmatch(stem) or _MASK_FIRST.fullmatch(stem) or _MASK_NAME.fullmatch(stem)
+        if not named and (beside := _NAMED_AFTER_LESION.fullmatch(stem)) and file.parent / beside[1] in stems:
+            named = beside
         if named or any(map(_MASK_FOLDER.fullmatch, file.relative_to(root).parts[:-1][-2:])):
-            masks[_home(root, file), named[1] if named else _stem(file)].append(file)
-        else:
+            masks[_home(root, file), named[1] if named else stem].append(file)
+        elif not file.name.endswith("-Scene.png"):  # the screenshot that Slicer saves with a scene
             images.append(file)
     pairs, used = [], set()
     for image in images:
@@ -87,7 +95,7 @@ def _channel_name(image: Path, view: str) -> str:
 
 
 def _distinct_patients(root: Path, pairs: list[Pair]) -> list[Pair]:
-    """The same name in two folders is two patients. Two time points of one BraTS patient are one."""
+    """The same name in two folders is two patients. The time points or mammograms of one patient are one."""
     homes, visits = defaultdict(set), defaultdict(set)
     for pair in pairs:
         homes[pair.patient_id].add(_home(root, pair.mask or pair.image))
@@ -96,15 +104,19 @@ def _distinct_patients(root: Path, pairs: list[Pair]) -> list[Pair]:
     def renamed(pair: Pair) -> Pair:
         if len(homes[pair.patient_id]) > 1:
             home = [part for part in _home(root, pair.image) if part != pair.patient_id]
-            if home and not re.search(r"\d", pair.patient_id):  # such as CC or left: the folder is the patient
+            if home and _SEQUENCE.fullmatch(pair.patient_id):  # such as T2 or left: the folder is the patient
                 return replace(pair, patient_id="/".join(home), view=f"{pair.patient_id} {pair.view}".strip())
             return replace(pair, patient_id="/".join([*home, pair.patient_id]))
         if len(visits[patient := _without_visit(pair.patient_id)]) > 1:
             return replace(pair, patient_id=patient, lesion_id=pair.lesion_id or pair.patient_id)
+        if mammogram := _MAMMOGRAM.fullmatch(pair.patient_id):
+            patient, side, view = mammogram.groups("")
+            lesion, view = f"{side} {pair.lesion_id}".strip(), f"{view} {pair.view}".strip()
+            return replace(pair, patient_id=patient, lesion_id=lesion, view=view)
         return pair
 
     return list(map(renamed, pairs))
 
 
 def _without_visit(name: str) -> str:
-    return re.sub(r"^(BraTS-[A-Z]+-\d{5})-\d{3}$", r"\1", name)
+    return visit[visit.lastindex or 0] if (visit := _VISIT.fullmatch(name)) else name

@@ -2,11 +2,11 @@
 
 import pickle
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import MissingDependencyError, RadiomicsViTError
+from ..imaging.itk_files import folder_files, split_series
 from ..imaging.streams import use_fast_gzip
 from . import cache
 from .case import Case
@@ -33,6 +33,10 @@ class Task:
     job_digest: str
 
     def __call__(self, case: Case) -> Reply:
+        reply = self._fetch_or_compute(case)
+        return replace(reply, error=_without_file_names(reply.error, case)) if reply.error else reply
+
+    def _fetch_or_compute(self, case: Case) -> Reply:
         use_fast_gzip()
         # Whose case it is must not reach the result, which is shared by all cases with the same content.
         case = replace(case, patient_id="", lesion_id="", row=0)
@@ -46,12 +50,11 @@ class Task:
             return Reply(content=content, cached=True)
         reply = self._compute(case)
         try:
-            with suppress(OSError):  # an input has gone, so the result is not kept
-                if reply.content and cache.file_states(case) == states:
-                    cache.store(self.cache_folder, digest, reply.content)
-        except RadiomicsViTError as error:
+            if reply.content and _unchanged(case, states):
+                cache.store(self.cache_folder, digest, reply.content)
+        except OSError as error:
             advice = "Make room, or choose another folder with --cache. The same command then goes on from here."
-            return Reply(stops=RadiomicsViTError(f"{error} {advice}"))
+            return Reply(stops=RadiomicsViTError(f"Cannot write to {self.cache_folder}: {error.strerror}. {advice}"))
         return reply
 
     def _compute(self, case: Case) -> Reply:
@@ -65,3 +68,19 @@ class Task:
             return Reply(error="It ran out of memory. Crop the image, or use fewer --workers.")
         except Exception as error:  # a fault of ours on one odd case must not cost the other cases
             return Reply(error=f"Unexpected {type(error).__name__}: {error}")
+
+
+def _without_file_names(error: str, case: Case) -> str:
+    """Errors go into outputs, and a PACS names the files in a folder after their UIDs, or the patient and the date."""
+    for folder in dict.fromkeys(split_series(path)[0] for path in (case.image, case.mask)):
+        numbered = enumerate(folder_files(folder), start=1)
+        for number, file in reversed(list(numbered)):  # IM10 before IM1
+            error = error.replace(str(file), f"{folder} (its file {number}, in order of name)")
+    return error
+
+
+def _unchanged(case: Case, states: list[tuple[Path, int, int]]) -> bool:
+    try:
+        return cache.file_states(case) == states
+    except OSError:  # an input has gone
+        return False

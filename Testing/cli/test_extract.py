@@ -13,6 +13,7 @@ import RadiomicsViTLib as rv
 from RadiomicsViTLib.cli.main import main
 from Testing.cohort.cohorts import read_rows, write_cohort, write_lines
 from Testing.cohort.jobs import wait_until
+from Testing.imaging.dicom_writing import series, written
 from Testing.imaging.scenes import arrays, saved, volume
 
 ROOT = Path(rv.__file__).parents[1]
@@ -185,3 +186,23 @@ class TestGoingOn:
         errors = process.communicate()[1]
         assert (process.returncode, errors.startswith("radiomicsvit: Cannot write")) == (2, True)
         self.assert_goes_on(cohort, tmp_path, capsys, kept=kept)
+
+
+def test_the_names_of_files_in_a_dicom_folder_reach_no_output(tmp_path):
+    values, inside = arrays()
+    saved(volume(inside), tmp_path / "mask.nrrd")
+    for name in ("good", "bad"):
+        written(tmp_path / name, series(values), prefix="MARKER.CT.2020.01.01.")
+    damaged = tmp_path / "bad" / "MARKER.CT.2020.01.01.3"
+    damaged.write_bytes(damaged.read_bytes()[:400])
+    manifest = write_lines(tmp_path / "m.csv", "patient_id,image,mask", "A,good,mask.nrrd", "B,bad,mask.nrrd")
+    assert extract("--manifest", manifest, "-o", tmp_path / "f.csv", "--workers", 0) == 1
+    record = (tmp_path / "f.csv.json").read_text()
+    assert "MARKER" not in record
+    assert "its file 4, in order of name" in record
+
+
+def test_a_check_without_a_manifest_writes_nothing(tmp_path):
+    files = [saved(volume(array), tmp_path / f"{n}.nrrd") for n, array in enumerate(arrays())]
+    assert extract(*files, "--check", "-o", tmp_path / "f.csv") == 2
+    assert not (tmp_path / "f.csv").exists()

@@ -35,6 +35,12 @@ def draft(folder, files, *options):
         ["1 volume-1.nii segmentation-1.nii", "12 volume-12.nii segmentation-12.nii"],
         ["brain1 brain1_image.nrrd brain1_label.nrrd", "chest chest.nrrd chest.seg.nrrd"],
         ["A A_mask_1 A.png A_mask_1.png", "A A_mask_2 A.png A_mask_2.png"],
+        ["P1 CT P1/CT.nrrd P1/Segmentation.seg.nrrd", "P2 MR P2/MR.nrrd P2/Segmentation_1-Segment_1-label.nrrd"],
+        ["case1 case1.png case1_tumor.png"],
+        [f"{p} {v} {p}/{v}.nii {p}/{v}_mask.nii" for p in ("P1", "P2") for v in ("t1", "t2")],
+        [f"P1 {s} {v} P1_{s}_{v}.png P1_{s}_{v}_mask.png" for s in "LR" for v in ("CC", "MLO")],
+        [f"sub-01 {n} {n}_T1w.nii {n}_mask.nii" for n in ("sub-01_ses-1", "sub-01_ses-2")],
+        [f"UPENN-GBM-00001 {n} {n}_T1GD.nii {n}_segm.nii" for n in ("UPENN-GBM-00001_11", "UPENN-GBM-00001_21")],
         ["bad/1 bad/1.png bad/1_mask.png", "good/1 good/1.png good/1_mask.png"],
         [f"{p} {v} {p}/{v}.png {p}/{v}_mask.png" for p in ("P1", "P2") for v in ("CC", "MLO")],
         [

@@ -94,6 +94,14 @@ def test_all_missing_files_and_bad_cells_are_listed_at_once_by_row(folder):
     ]
 
 
+def test_an_outcome_in_the_label_column_is_pointed_out_before_any_work(folder):
+    file = write_lines(
+        folder / "manifest.csv", "patient_id,image,mask,label", "A,é/a.png,é/m.png,1", "B,é/b.png,é/m.png,0"
+    )
+    (problem,) = read_manifest(file).problems
+    assert problem.startswith("Row 3 (B): label is 0")
+
+
 def test_a_manifest_with_no_usable_row_is_refused(folder):
     with pytest.raises(RadiomicsViTError, match=r"(?s)No row .*Row 2 .*Row 3"):
         read(folder, CLEAN.replace("m.png", "x.png"))
