@@ -9,9 +9,29 @@ from ..errors import RadiomicsViTError
 from .geometry import Box, Geometry, bounding_box, box_corners, box_shape, box_start, box_within, shift_box
 from .image import Image
 from .orientation import Turn
+from .scan import Scan
 
 _ROUNDING = 0.05  # voxels; headers store positions with few digits
 _TIE_BREAK = 1e-3  # voxels; a point midway between two voxels always takes the same one, whatever the rounding
+
+
+def turned_like(mask: Scan, image: Scan) -> Scan:
+    """`mask`, turned if it was drawn on the stored pixels of a picture that is shown rotated.
+
+    Raises:
+        RadiomicsViTError: if nothing tells which of the two it was drawn on.
+    """
+    turn = image.upright
+    if turn == Turn() or mask.upright != Turn() or turn.geometry(mask.geometry).shape != image.geometry.shape:
+        return mask
+    # Viewers of volume files, such as Slicer, show the stored pixels. Picture editors differ.
+    if mask.geometry.shape == image.geometry.shape and not mask.geometry.placed:
+        raise RadiomicsViTError(
+            f"{image.name} is rotated or mirrored by its EXIF tag, and the mask fits it both before and after that. "
+            "Save the image as a PNG, the way up that the mask was drawn on."
+        )
+    frames = np.stack([turn.array(mask.read(frame=frame).array) for frame in range(len(mask.frames))])
+    return Scan.of_frames(mask.name, frames, image.geometry)
 
 
 def in_frame_of(image: Geometry, mask: Geometry, outline: Image) -> Image:

@@ -10,10 +10,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import RadiomicsViTError
+from .aligning import turned_like
 from .geometry import Geometry, bounding_box
 from .image import Image
 from .itk_files import ending, itk_reader, refusing_os_errors, unreadable
-from .picture_files import turned_like
 from .pictures import PICTURE_ENDINGS
 from .reading import Source, Spacing, is_dicom, open_scan
 from .scan import Scan

@@ -11,7 +11,6 @@ import numpy as np
 from .image import sitk_dtype, sitk_geometry
 from .itk_files import companions, itk_errors, itk_reader, unreadable
 
-METAIMAGE_ENDINGS = (".mha", ".mhd")
 _LAST_FIELD = re.compile(rb"^ElementDataFile *=.*\n?", re.MULTILINE)
 _FIELD = re.compile(rb"^[ \t]*(\w+)[ \t]*[=:][ \t]*(\S*)", re.MULTILINE)
 

@@ -58,25 +58,6 @@ def open_picture(path: Path, *, as_mask: bool) -> Scan:
     return replace(colour_scan(str(path), pixels[None], geometry, as_mask=as_mask), upright=turn)
 
 
-def turned_like(mask: Scan, image: Scan) -> Scan:
-    """`mask`, turned if it was drawn on the stored pixels of a picture that is shown rotated.
-
-    Raises:
-        RadiomicsViTError: if nothing tells which of the two it was drawn on.
-    """
-    turn = image.upright
-    if turn == Turn() or mask.upright != Turn() or turn.geometry(mask.geometry).shape != image.geometry.shape:
-        return mask
-    # Viewers of volume files, such as Slicer, show the stored pixels. Picture editors differ.
-    if mask.geometry.shape == image.geometry.shape and not mask.geometry.placed:
-        raise RadiomicsViTError(
-            f"{image.name} is rotated or mirrored by its EXIF tag, and the mask fits it both before and after that. "
-            "Save the image as a PNG, the way up that the mask was drawn on."
-        )
-    frames = np.stack([turn.array(mask.read(frame=frame).array) for frame in range(len(mask.frames))])
-    return Scan.of_frames(mask.name, frames, image.geometry)
-
-
 def _is_cut_short(content: bytes) -> bool:
     """Whether a JPEG or BMP file ends early. ITK would make up the missing pixels."""
     if content.startswith(b"\xff\xd8"):

@@ -24,16 +24,15 @@ from .itk_files import (
     refusing_os_errors,
     split_series,
 )
-from .metaimage import METAIMAGE_ENDINGS, read_metaimage
 from .nifti import NIFTI_ENDINGS, open_nifti
-from .picture_files import open_picture
 from .pictures import PICTURE_ENDINGS, colour_scan
 from .scan import Frame, Scan
 from .streams import open_nrrd
 
 Source = Any  # a path, a DICOM folder, a SimpleITK image, an array, an Image or a Scan
 Spacing = float | Sequence[float] | None
-VOLUME_ENDINGS = (*NIFTI_ENDINGS, ".nrrd", ".nhdr", *METAIMAGE_ENDINGS)
+_METAIMAGE_ENDINGS = (".mha", ".mhd")
+VOLUME_ENDINGS = (*NIFTI_ENDINGS, ".nrrd", ".nhdr", *_METAIMAGE_ENDINGS)
 _NARROW_VOLUME = 32  # slices and rows that a volume of 3 or 4 columns might have
 _WRITABLE = (".nrrd", ".nii", ".nii.gz", ".mha")
 
@@ -131,8 +130,12 @@ def _open_file(path: Path, frame: Frame, as_mask: bool) -> Scan:
         return open_series(path, frame=frame, as_mask=as_mask)
     kind = ending(path)
     if kind in PICTURE_ENDINGS:
+        from .picture_files import open_picture
+
         return open_picture(path, as_mask=as_mask)
-    if kind in METAIMAGE_ENDINGS:
+    if kind in _METAIMAGE_ENDINGS:
+        from .metaimage import read_metaimage
+
         return _of_sitk(str(path), read_metaimage(path), frame, as_mask)
     if kind in NIFTI_ENDINGS and (scan := open_nifti(path)):
         return scan
