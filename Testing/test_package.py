@@ -27,7 +27,9 @@ def test_the_wheel_predicts_and_runs_a_study_outside_the_checkout(tmp_path):
 
     def python(*words):
         variables = os.environ | {"PYTHONPATH": str(site)}
-        done = subprocess.run([sys.executable, *words], cwd=tmp_path, env=variables, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, *words], cwd=tmp_path, env=variables, capture_output=True, encoding="utf-8"
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 
