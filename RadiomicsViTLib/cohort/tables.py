@@ -192,7 +192,8 @@ def _text(value: object) -> str:
 
 
 def _expected_count(row: Sequence[str], expect: Sequence[str]) -> int:
-    return len(set(map(column_key, row)) & set(map(column_key, expect))) if expect else 0
+    words = {column_key(cell) for cell in row if not cell.lstrip("-")[:1].isdigit()}  # most cells are numbers
+    return len(words & set(map(column_key, expect)))
 
 
 def _header_position(rows: list[list[str]], expect: Sequence[str]) -> int:

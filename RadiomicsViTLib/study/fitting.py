@@ -1,5 +1,6 @@
 """Fitting many pipelines on one set of training rows. A step that pipelines share is fitted once."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,8 @@ from .preparation import fit_preparation
 from .recipe import Pipeline, StudyRecipe
 from .sample import Sample
 from .selection import Selector
+
+_MOST_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,9 @@ def prepare_training(design: Design, lesions: Ints, seed: int) -> tuple[Preparat
     """The preparation fitted on `lesions`, their labelled rows after it, and the inputs after the ICC filter."""
     sample, recipe = design.sample, design.recipe
     outcomes, (rows, owners), width = sample.outcomes.take(lesions), sample.rows_of(lesions), len(sample.columns)
+    # Neighbouring slices say nearly the same, so of a very long table each lesion gives an equal share of its rows.
+    kept = (np.arange(len(owners)) - np.searchsorted(owners, owners)) % math.ceil(len(rows) / _MOST_ROWS) == 0
+    rows, owners = rows[kept], owners[kept]
     values, patients = sample.values[rows], outcomes.patients[owners]
     preparation = fit_preparation(values[:, :width], values[:, width:] == 1, patients, ~sample.clinical, recipe.scaling)
     labelled = outcomes.known[owners]

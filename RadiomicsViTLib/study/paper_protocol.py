@@ -23,7 +23,7 @@ from .validation import repeat_seeds
 BREAST_PAPER = Pipeline(ALL_INPUTS, "lasso-min", "adasyn", "lda")
 _MOST_FOLDS = 10
 METHOD = (
-    "All rows are scaled and balanced, and features are selected on them, before any are split off. Rows then go into "
+    "Any scaling, balancing and selection is done on all rows, before some are split off. Rows then go into "
     "folds without regard to the patient, every row is scored, synthetic ones too, and the best pipeline is reported."
 )
 

@@ -141,7 +141,6 @@ RECIPES = {
         balancings=("none", "adasyn", "sasyno"),
         classifiers=("lda", "tree", "knn", "network", "svm"),
         scaling="standard",
-        inner_folds=3,
         leave_one_out_table=True,
         image=replace(_WHOLE_LESION, features=FeatureSettings(feature_set="fusco")),
     ),

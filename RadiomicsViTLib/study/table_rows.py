@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
+from ..cohort.manifest import PATIENT_COLUMNS
 from ..cohort.outcomes import Outcomes
 from ..cohort.tables import find_column, is_missing, require_column, source_of, texts
 from ..errors import RadiomicsViTError
@@ -20,8 +21,6 @@ from .vvit_cases import clinical_rows, lesion_clinical
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "subject", "id")
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
+from ..cohort.manifest import PATIENT_COLUMNS
 from ..cohort.numbers import numbers
 from ..cohort.tables import column_key, find_column, read_table, source_of
 from ..errors import RadiomicsViTError
@@ -17,7 +18,7 @@ from ..prediction.model import Model
 from ..prediction.model_file import load_model
 from ..prediction.recipe import CLINICAL, ClinicalInput
 from .sample import group_means
-from .table_rows import PATIENT_COLUMNS, TableRows, group_rows, patient_column, row_groups
+from .table_rows import TableRows, group_rows, patient_column, row_groups
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..cohort.runner import RunSettings
 from ..prediction.classical import Linear, Preparation
 from ..prediction.model import Calibration
 from ..stats.calibration import fit_calibration
-from ..stats.metrics import auc, youden_threshold
+from ..stats.metrics import ratio, youden_threshold
+from ..stats.univariate import feature_aucs
 from .evaluation import Predictions
 from .fitting import Design, Fitted, fit_pipelines, prepare_training
 from .jobs import run_jobs
@@ -164,26 +165,32 @@ def _tune(
         scores[np.isin(owners, test)] = _row_scores(design, *rehearsed, lesions[test])
     labels = (outcomes.labels == 1).astype(int)
     weights = outcomes.weights * (totals / _class_totals(design, lesions))[labels]
-
-    pipelines = design.pipelines
-    merits = {
-        each: auc(labels, column, weights)
-        for each, column in zip(pipelines, group_means(scores, owners).T, strict=True)
-    }
-    chosen = {BEST: max(design.candidates, key=lambda each: float(merits[each])), **design.baselines}
-    if saveable := [each for each in design.candidates if each.saveable]:
-        chosen[SAVED] = max(saveable, key=lambda each: float(merits[each]))
+    means = group_means(scores, owners)
 
     @functools.cache
-    def tuned(pipeline: Pipeline) -> Tuned:
-        position = pipelines.index(pipeline)
-        intercept, slope = fit_calibration(labels, scores[:, position], weights, owners=owners)
-        calibration = Calibration(slope=slope, intercept=intercept)
-        probabilities = group_means(calibration(scores[:, position]), owners)[outcomes.known]
-        threshold = youden_threshold(labels[outcomes.known], probabilities, weights[outcomes.known])
-        return Tuned(pipeline, preparation, fitted[position], calibration, threshold)
+    def tuned(rivals: tuple[Pipeline, ...]) -> Tuned:
+        positions = np.array([design.pipelines.index(each) for each in rivals])
 
-    return {role: tuned(pipeline) for role, pipeline in chosen.items()}
+        def best(among: Bools) -> int:
+            return positions[feature_aucs(means[among][:, positions], labels[among], weights[among]).argmax()]
+
+        winner = best(outcomes.known)
+        # The winner's own scores flatter it, as it won by them. So each fold lends the scores of the pipeline that
+        # wins on the other folds, on the winner's scale, and these are what is calibrated.
+        fair = scores[:, winner].copy()
+        for fold in np.unique(inner):
+            if (other := best(outcomes.known & (inner != fold))) != winner:
+                rows, stretch = inner[owners] == fold, np.nan_to_num(ratio(*means[:, [winner, other]].std(axis=0)))
+                fair[rows] = (scores[rows, other] - means[:, other].mean()) * stretch + means[:, winner].mean()
+        intercept, slope = fit_calibration(labels, fair, weights, owners=owners)
+        calibration = Calibration(slope=slope, intercept=intercept)
+        probabilities = group_means(calibration(scores[:, winner]), owners)[outcomes.known]
+        threshold = youden_threshold(labels[outcomes.known], probabilities, weights[outcomes.known])
+        return Tuned(design.pipelines[winner], preparation, fitted[winner], calibration, threshold)
+
+    roles = {BEST: design.candidates, SAVED: tuple(each for each in design.candidates if each.saveable)}
+    roles |= {name: (pipeline,) for name, pipeline in design.baselines.items()}
+    return {role: tuned(rivals) for role, rivals in roles.items() if rivals}
 
 
 def _outer_fold(design: Design, train: Ints, test: Ints, seed: int, totals: Floats | None) -> Fold:

@@ -133,6 +133,14 @@ def study_notes(sample: Sample, features: FeatureSummary) -> Iterator[str]:
         twins := sum(first.setdefault(row.tobytes(), id_) != id_ for row, id_ in rows)
     ):
         yield f"{twins} rows have the same features as another patient's. If they are copies, the AUC is too high."
+    for view in sample.views:
+        own = [at for at, name in enumerate(sample.columns) if name.startswith(f"{view}:")]
+        lacking = outcomes.labels[np.unique(sample.owners[np.isnan(sample.values[:, own]).all(axis=1)])]
+        if len(lacking):
+            yield (
+                f"{len(lacking)} lesions ({(lacking == 1).sum()} positive) lack the view {view}, so it was imputed. "
+                "They count in its figure alone too, and a model may learn from which views are missing."
+            )
     if sample.site:
         at_site = sample.values[np.unique(sample.owners, return_index=True)[1], len(sample.columns) :] == 1
         shares = [outcomes.labels[own].mean() for own in at_site.T & outcomes.known if own.sum() >= 10]

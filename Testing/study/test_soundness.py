@@ -61,6 +61,18 @@ def test_outcomes_that_are_unrelated_to_the_patients_score_about_a_half(name, ro
     assert np.mean([nested_auc(frame, recipe) for frame in frames]) == pytest.approx(0.5, abs=0.1)
 
 
+def test_the_vvit_cannot_recognise_patients_by_their_slices_either():
+    recipe = {"extends": "vvit", "classifiers": ["vvit"], "folds": 2, "inner_folds": 2}
+    assert nested_auc(made_up(100, rows=4, effect=0), recipe) == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_very_long_table_trains_on_a_share_of_every_lesion(monkeypatch):
+    monkeypatch.setattr(fitting, "_MOST_ROWS", 100)
+    training = fitting.prepare_training(design_of(made_up(40, rows=7)), np.arange(40), 0)[1]
+    assert np.bincount(training.patients).tolist() == [3] * 40
+    np.testing.assert_allclose(np.bincount(training.patients, training.weights), 1)
+
+
 def test_leaving_one_out_does_not_push_a_useless_model_under_a_half():
     frame = made_up(30, 2, effect=0).assign(f0=0.0, f1=np.eye(30)[0])
     validation = validate(design_of(frame, {"folds": "leave-one-out"}), 0, HERE)
@@ -96,6 +108,14 @@ def test_probabilities_are_calibrated_to_the_real_prevalence(balancing):
     assert probabilities.shape == (1, 400)
     assert probabilities.mean() == pytest.approx(0.15, abs=0.02)
     assert slope.low < 1 < slope.high
+
+
+def test_the_luckiest_of_many_candidates_is_not_calibrated_on_its_luck():
+    recipe = {"inputs": {f"only f{at}": [f"f{at}"] for at in range(40)}, "folds": 2}
+    design = design_of(made_up(80, 40, effect=0), recipe)
+    winner = validate(design, 0, HERE).final
+    alone = validate(replace(design, candidates=(winner.pipeline,)), 0, HERE).final
+    assert winner.calibration.slope < 0.9 * alone.calibration.slope
 
 
 def test_steps_that_pipelines_share_are_fitted_once(monkeypatch):

@@ -129,6 +129,7 @@ def test_views_are_studied_alone_and_side_by_side_and_the_model_takes_the_same_l
     findings = study(frame)
     alone = {name: other.auc.value for name, other in findings.evaluation.comparisons.items()}
     assert alone["CC alone"] > 0.85 > 0.7 > alone["MLO alone"]
+    assert any(note.startswith("5 lesions") and "lack the view MLO" in note for note in findings.notes)
     wide = cc.rename(columns={name: f"CC:{name}" for name in FEATURES}).drop(columns="view")
     wide = wide.join(mlo[5:][list(FEATURES)].add_prefix("MLO:"))
     np.testing.assert_allclose(*(predict_table(findings.model, each).probabilities for each in (frame, wide)))
@@ -204,7 +205,9 @@ def test_a_recipe_file_changes_only_what_it_names(tmp_path):
 
 
 def test_the_breast_papers_table_gives_its_grid_and_its_best_single_features(data):
-    table = pd.read_csv(data / "tables" / "Fusco2022.csv.gz").rename(columns={"Target": "diagnosis"})
+    table = pd.read_csv(data / "tables" / "Fusco2022.csv.gz").rename(
+        columns={"Target": "diagnosis", "ID": "patient_id"}
+    )
     design = design_of(table, {"extends": "fusco", "classifiers": RECIPES["fusco"].classifiers})
     assert len(design.candidates) == 360
     assert [len(features) for features in design.inputs.values()] == [48, 48, 48, 48, 144, 192]
