@@ -140,7 +140,8 @@ def main() -> None:
             for name, change in changes.items()
         }
         pairs["the whole original"] = [
-            (predict_lesion(copy, model), predict_lesion(whole, model)) for copy, whole in originals(arguments.data, model)
+            (predict_lesion(copy, model), predict_lesion(whole, model))
+            for copy, whole in originals(arguments.data, model)
         ]
         for name, results in pairs.items():
             shifts = [abs(after.probability - before.probability) for before, after in results]
