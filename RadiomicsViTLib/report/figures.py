@@ -109,7 +109,7 @@ def _roc(evaluation: Evaluation, band: Estimate, paper: Evaluation | None) -> Fi
         )
     for name, other in list(evaluation.comparisons.items())[: len(_COLOURS) - 1]:
         curve = curves.mean_roc(evaluation, other.probabilities)
-        lines.append((f"{_short(name, 30)}, {other.auc.value:.2f}", curve, {"linewidth": 1}))
+        lines.append((textwrap.fill(f"{_short(name, 60)}, {other.auc.value:.2f}", 34), curve, {"linewidth": 1}))
     for label, curve, style in lines:
         axes.plot(np.append(0, curves.GRID), np.append(0, curve), label=label, **style)
     axes.legend(loc="lower right")
@@ -144,7 +144,7 @@ def _decision(evaluation: Evaluation) -> Figure:
     axes.plot(at, curves.threshold_curves(evaluation)["net_benefit"], linewidth=2, label="Model", zorder=3)
     for name, other in list(evaluation.comparisons.items())[:2]:
         benefit = curves.threshold_curves(evaluation, other.probabilities)["net_benefit"]
-        axes.plot(at, benefit, linewidth=1, label=_short(name, 30))
+        axes.plot(at, benefit, linewidth=1, label=textwrap.fill(_short(name, 60), 28))
     axes.plot(at, prevalence - (1 - prevalence) * at / (1 - at), "--", color=_GREY, linewidth=1, label="All positive")
     axes.axhline(0, color="black", linewidth=1, label="None positive")
     axes.set(xlim=(0, 1), ylim=(-0.15 * prevalence, 1.25 * prevalence))

@@ -53,7 +53,7 @@ def main() -> None:
             findings = run_study(path, "Target", patient="ID", output=output, seed=arguments.seed, run=run)
             times = time.perf_counter() - wall, time.process_time() - cpu
         ours, slope = findings.evaluation.comparisons[RIDGE].auc, findings.evaluation.metrics["calibration_slope"]
-        rows.append((findings.auc, ours.value, plain_ridge(path, findings), slope.value, *times))
+        rows.append([findings.auc, float(ours.value), plain_ridge(path, findings), float(slope.value), *times])
         print(_line(path.name.removesuffix(".csv.gz"), rows[-1]), flush=True)
     print(_line("mean", np.mean(rows, axis=0)))
 
