@@ -20,7 +20,7 @@ from .optional import require
 Record = TypeVar("Record")
 _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _MAX_SETTINGS_BYTES = 1 << 20
-_hints = functools.cache(get_type_hints)
+field_types = functools.cache(get_type_hints)
 
 
 def read_settings_file(path: PathLike) -> dict[str, Any]:
@@ -88,7 +88,7 @@ def from_mapping(cls: type[Record], mapping: object, where: str) -> Record:
     for name, field in fields.items():
         if name not in mapping and field.default is field.default_factory is dataclasses.MISSING:
             raise RadiomicsViTError(f"{where} lacks {name!r}.")
-    hints = _hints(cls)  # type: ignore[arg-type]
+    hints = field_types(cls)  # type: ignore[arg-type]
     return cls(**{name: checked(hints[name], value, f"{where}.{name}") for name, value in mapping.items()})
 
 

@@ -58,14 +58,16 @@ def _bins(values: Floats, origin: Floats | float, width: Floats | float) -> Floa
     return np.maximum(edge + (values >= origin + edge * width), 1)
 
 
-def refuse_coarse_default(values: Floats, settings: FeatureSettings) -> None:
+def refuse_coarse_default(image: Array, mask: Bools, settings: FeatureSettings) -> None:
     """Raise if the default bin width would put a varied lesion into one or two bins, as it does for PET."""
     if settings.bin_width or settings.bin_count or settings.feature_set == "fusco":
         return
-    low, high = float(values.min()), float(values.max())
-    bins = int(high // DEFAULT_BIN_WIDTH - low // DEFAULT_BIN_WIDTH) + 1
-    if bins > 2:
-        return
+    for part in (slice(len(mask) // 2, len(mask) // 2 + 1), slice(None)):  # the middle slice nearly always settles it
+        values = image[part][mask[part]]
+        low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+        bins = int(high // DEFAULT_BIN_WIDTH - low // DEFAULT_BIN_WIDTH) + 1
+        if bins > 2:
+            return
     distinct = np.unique(values)
     # Whole numbers in two bins are a faint lesion on the usual scale, and a cohort must not lose its faint lesions.
     if len(distinct) >= _VARIED_VALUES and (bins == 1 or (distinct % 1).any()):

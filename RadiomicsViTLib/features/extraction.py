@@ -195,7 +195,7 @@ def _passes(
         if not chosen:
             continue
         if image_type.kind == "original" and others:
-            refuse_coarse_default(lesion.values[region], local)
+            refuse_coarse_default(lesion.values, region, local)
         for name, values in apply_filter(lesion.image, lesion.box, image_type, planar_axis=settings.planar_axis):
             yield name, values, region, chosen, local
 

@@ -84,7 +84,7 @@ def lesion_maps(lesion: Lesion, settings: FeatureSettings, progress: Progress | 
     for image_type in settings.filters:
         local = replace(settings.for_image(image_type), planar_axis=planar_axis)
         if image_type.kind == "original":
-            refuse_coarse_default(lesion.values[region], local)
+            refuse_coarse_default(lesion.values, region, local)
         for name, values in apply_filter(lesion.image, box, image_type, planar_axis=planar_axis):
             columns = column_names(families, name)
             stack = np.full((len(columns), centres.size), settings.kernel.background, np.float32)

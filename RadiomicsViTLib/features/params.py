@@ -5,12 +5,12 @@ import os
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args
 
 from ..errors import RadiomicsViTError
 from ..files import PathLike
 from ..imaging.conditioning import Conditioning, Interpolator
-from ..records import checked, read_settings_file, unknown_name
+from ..records import checked, field_types, read_settings_file, unknown_name
 from .catalogue import FAMILIES, select
 from .presets import PRESETS as PRESETS
 from .settings import FeatureSettings, ImageType, Kernel
@@ -191,7 +191,7 @@ def _plain(value: Any) -> Any:
 
 
 def _fields(cls: type, names: Mapping[str, str], setting: Mapping[str, Any]) -> dict[str, Any]:
-    hints = get_type_hints(cls)
+    hints = field_types(cls)
     return {
         field: checked(hints[field], _plain(setting[name]), name)
         for name, field in names.items()

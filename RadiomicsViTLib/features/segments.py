@@ -9,7 +9,7 @@ from ..arrays import Array, Ints
 
 # Counting into a table beats sorting until the table has about this many cells for each key.
 _TABLE_CELLS_PER_KEY = 8
-_CELLS_PER_GROUP_BATCH = 1 << 20
+_CELLS_PER_GROUP_BATCH = 1 << 19
 
 
 class Segments:
