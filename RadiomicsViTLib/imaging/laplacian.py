@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Array, Floats
 from ..errors import RadiomicsViTError
-from .geometry import Box
+from .geometry import Box, bounding_box, box_start, enclosing_box, shift_box
 from .image import Image
 
 # Deriche's fit by two damped waves, (a cos(w x) + b sin(w x)) exp(l x), with the constants that ITK uses.
@@ -32,6 +32,11 @@ def laplacian_of_gaussian(image: Image, box: Box, sigma: float, axes: Sequence[i
             "Choose a smaller sigma, or more padding around a resampled region."
         )
     reach = image.geometry.widen(box, _REACH_SIGMAS * sigma)
+    if (content := bounding_box(image.array[reach])) is not None:
+        # Beyond its edge the last voxel is taken to repeat, so of an empty background one layer is enough.
+        padded = tuple(slice(max(part.start - 1, 0), part.stop + 1) for part in content)
+        needed = enclosing_box([box, shift_box(padded, box_start(reach))])
+        reach = tuple(slice(n.start, min(n.stop, r.stop)) for n, r in zip(needed, reach, strict=True))
     smooth, curve = {}, {}
     for axis in axes:
         gaussian, second_derivative = _kernels(sigma / spacing[axis])

@@ -142,7 +142,12 @@ def table(tool, output, *files):
 
 
 def execute(tool, params, image, mask):
-    """A PyRadiomics script, which prints its seconds from the files to the result."""
+    """A PyRadiomics script, which prints its seconds: from the files to a table, or from loaded images to maps."""
+    import pywt  # noqa: F401  PyRadiomics loads these before the clock starts, so we do too
+    import SimpleITK as sitk
+
+    if params != "FULL":
+        image, mask = sitk.ReadImage(image), sitk.ReadImage(mask)
     home = {"ours": "RadiomicsViTLib", "pyradiomics": "radiomics.featureextractor", "flash": "flash_radiomics"}[tool]
     options = {"backend": "cpu", "num_threads": 1} if tool == "flash" else {}
     extractor = importlib.import_module(home).RadiomicsFeatureExtractor(

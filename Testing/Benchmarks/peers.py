@@ -151,12 +151,12 @@ def brain1():
 
 
 def one_map(_):
-    """The map of PyRadiomics' example settings, on its brain1 case"""
+    """The map of PyRadiomics' example settings, on its brain1 case, in memory"""
     return script("MAP", *brain1())
 
 
 def all_maps(folder):
-    """93 maps with windows of 3 x 3 x 3, on two slices of brain1"""
+    """93 maps with windows of 3 x 3 x 3, on two slices of brain1, in memory"""
     image, mask = brain1()
     part = sitk.ReadImage(mask)
     part[:, :, :13], part[:, :, 15:] = 0, 0

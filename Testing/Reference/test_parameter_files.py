@@ -103,6 +103,16 @@ def test_every_filter_matches(case):
     assert_matches({"imageType": ALL_FILTERS, "featureClass": FEW}, *generated(**case))
 
 
+@pytest.mark.parametrize("content", [np.s_[4:9, 8:18, 9:20], np.s_[:, 15:, :12]])
+def test_log_matches_on_an_empty_background(content):
+    image, mask = generated()
+    stripped = np.zeros(image.GetSize()[::-1])
+    stripped[content] = sitk.GetArrayFromImage(image)[content]
+    stripped = sitk.GetImageFromArray(stripped)
+    stripped.CopyInformation(image)
+    assert_matches({"imageType": {"LoG": {"sigma": [1.0, 3.0]}}, "featureClass": FEW}, stripped, mask)
+
+
 @pytest.mark.parametrize(
     "params",
     [
