@@ -1,6 +1,6 @@
+written_for: 328  # lesions
 card:
   name: breast-cem-malignancy
-  outcome: malignancy
   intended_input: >-
     The whole, uncropped, recombined contrast-enhanced mammogram, as an 8-bit picture in its display window, with an
     outline of the finding. One view, or CC and MLO together. Age is optional.

@@ -2,7 +2,6 @@
 # No model comes with this recipe, and it has been run on synthetic images only.
 # The manifest has a row for each image, with `lesion_id`, and one of the names below as `view`. Any may be missing.
 card:
-  outcome: malignancy
   intended_input: >-
     Any of the recombined CC, early MLO and late MLO mammograms of a lesion and its 4D DCE-MRI series, each with an
     outline and named as the view CC, MLO-early, MLO-late or MRI.

@@ -1,7 +1,6 @@
 # Breast DCE-MRI. No model comes with this recipe, and it has been run on synthetic images only.
 # Each row of the manifest names a 4D series. For ready-made subtraction volumes, copy this file and delete `frame`.
 card:
-  outcome: malignancy
   intended_input: A 4D breast DCE-MRI series whose frame 0 is before contrast, with a 3D outline of the lesion.
 image:
   dimensions: 3

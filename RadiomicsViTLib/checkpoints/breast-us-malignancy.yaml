@@ -1,6 +1,6 @@
+written_for: 252  # lesions
 card:
   name: breast-us-malignancy
-  outcome: malignancy
   intended_input: >-
     One grey-scale B-mode ultrasound image of a breast lesion, with the skin at the top, an outline that follows the
     lesion's margin, and a fifth of the lesion's width of tissue around it. No pixel size is needed. Age is optional.

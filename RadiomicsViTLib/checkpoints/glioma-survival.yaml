@@ -1,6 +1,6 @@
+written_for: 447  # lesions
 card:
   name: glioma-survival
-  outcome: being alive at 365 days
   intended_input: >-
     A post-contrast T1 volume of an adult's diffuse glioma before surgery, on any intensity scale, skull-stripped or not,
     with an outline of the whole tumour: enhancing part, necrosis and oedema. Age in years is optional, and matters most.

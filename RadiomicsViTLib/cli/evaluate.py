@@ -18,7 +18,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     outcome, model = outcome_spec(arguments), load_model(arguments.model)
     findings = evaluate_model(
-        study_source(arguments),
+        study_source(arguments, table_only=model.recipe is None),
         outcome,
         model=model,
         patient=arguments.patient,

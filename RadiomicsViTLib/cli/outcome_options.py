@@ -14,9 +14,9 @@ def add_outcome_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--event", metavar="COLUMN", help="1 for a death, 0 for the end of follow-up")
     group.add_argument(
         "--horizon",
-        metavar="DAYS",
+        metavar="TIME",
         type=float,
-        help=f"predict being alive at this time (default: {OutcomeSpec.horizon:g})",
+        help=f"predict being alive at this time, in the unit of --time (default: {OutcomeSpec.horizon:g})",
     )
 
 

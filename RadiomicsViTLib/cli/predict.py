@@ -20,7 +20,6 @@ from ..prediction.text import describe
 from .case_options import add_case_options, case_options, is_single_case
 from .cohort_options import add_cohort_options, load_manifest, report_failures, run_settings
 
-_NO_FEATURES = "It has none of the model's features."
 _COLUMNS = ("probability", "probability_low", "probability_high", "in_domain", "warnings", "error")
 
 
@@ -39,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="another image of the same lesion, such as MLO mlo.png mlo_mask.png",
     )
     add("--table", type=Path, metavar="TABLE", help="predict from a table of features, in place of images")
+    add("--patient", metavar="COLUMN", help="the table's patient ids (default: patient_id)")
     add("-o", "--output", type=Path, metavar="FILE", help="write a table: .csv, .xlsx or .parquet")
     add_result_options(parser)
     add_cohort_options(parser)
@@ -52,6 +52,13 @@ def add_result_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     model = load_model(arguments.model)
+    if model.recipe is None and arguments.table is None and arguments.mask is None:
+        # This model takes nothing but a table, wherever on the line it is named.
+        source = "manifest" if arguments.manifest else "image"
+        arguments.table = getattr(arguments, source)
+        setattr(arguments, source, None)
+    if arguments.patient and arguments.table is None:
+        raise RadiomicsViTError("--patient is for --table. In a manifest, call the column patient_id.")
     if arguments.table is not None and (arguments.image or arguments.manifest):
         raise RadiomicsViTError("--table goes in place of images. Give IMAGE MASK, --manifest or --table.")
     if arguments.table is None and is_single_case(arguments):
@@ -125,12 +132,13 @@ def _cohort(arguments: argparse.Namespace, model: Model) -> int:
 
 
 def _table(arguments: argparse.Namespace, model: Model) -> int:
-    from ..study.table_scoring import predict_table
+    from ..study.table_scoring import NO_VALUES, predict_table
 
-    results = predict_table(model, arguments.table)
+    results = predict_table(model, arguments.table, patient=arguments.patient)
     for note in results.notes:
         print(f"Warning: {note}", file=sys.stderr)
-    rows, failures = [], []
+    rows: list[Sequence[object]] = []
+    failures = []
     columns = (
         results.patients.tolist(),
         results.lesions.tolist(),
@@ -139,13 +147,10 @@ def _table(arguments: argparse.Namespace, model: Model) -> int:
     )
     for patient, lesion, probability, reasons in zip(*columns, strict=True):
         if math.isnan(probability):
-            failures.append(f"{patient}: {_NO_FEATURES}")
-        cells = (
-            (None, None, "", _NO_FEATURES)
-            if math.isnan(probability)
-            else (probability, not reasons, " ".join(reasons), "")
-        )
-        rows.append((patient, lesion, *cells))
+            failures.append(f"{patient}: {NO_VALUES}")
+            rows.append((patient, lesion, None, None, "", NO_VALUES))
+        else:
+            rows.append((patient, lesion, probability, not reasons, " ".join(reasons), ""))
     header = ("patient_id", "lesion_id", "probability", "in_domain", "warnings", "error")
     _write(arguments, model, header, rows, [arguments.table])
     return report_failures(failures, len(rows))

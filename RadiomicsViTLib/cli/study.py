@@ -79,7 +79,5 @@ def _recipe(arguments: argparse.Namespace) -> StudyRecipe:
     given |= {name: split_names(words) for name, words in lists.items() if words is not None}
     changes = {name: getattr(arguments, name) for name in _FEATURE_OPTIONS}
     features = choose_settings(arguments.params or recipe.image.features, **changes)
-    # The model must measure new images as these were, so the plane and the frame go into its recipe.
-    reading = {name: value for name in ("mode", "plane", "frame") if (value := getattr(arguments, name)) is not None}
-    image = replace(recipe.image, features=features, **reading)
+    image = replace(recipe.image, features=features, mode=arguments.mode or recipe.image.mode)
     return replace(recipe, image=image, **{name: value for name, value in given.items() if value is not None})

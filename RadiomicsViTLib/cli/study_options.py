@@ -42,17 +42,18 @@ def split_names(words: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (name.strip() for word in words for name in word.split(",")))))
 
 
-def study_source(arguments: argparse.Namespace) -> "Manifest | Path":
-    """The checked manifest, or the feature table's path."""
+def study_source(arguments: argparse.Namespace, *, table_only: bool = False) -> "Manifest | Path":
+    """The checked manifest, or the feature table's path. With `table_only`, --manifest may name a table too."""
     from ..report.api import holds_images
 
     if (arguments.table is None) == (arguments.manifest is None):
         raise RadiomicsViTError("Give either a TABLE of features or --manifest CSV.")
-    if arguments.table is not None and not holds_images(arguments.table):
+    path = arguments.table or arguments.manifest
+    if (arguments.table is not None or table_only) and not holds_images(path):
         if arguments.check:
-            raise RadiomicsViTError(f"--check is for a manifest, and {arguments.table} is a table of features.")
-        return arguments.table
-    arguments.manifest = arguments.manifest or arguments.table
+            raise RadiomicsViTError(f"--check is for a manifest, and {path} is a table of features.")
+        return path
+    arguments.manifest = path
     return load_manifest(arguments, need_patients=arguments.patient is None)
 
 

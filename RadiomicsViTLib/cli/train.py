@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..files import refuse_overwriting
 from ..optional import require
 from ..prediction.card import Card
 from ..prediction.model_file import save_model
+from ..prediction.text import printable
 from ..study.vvit_recipe import TrainingRecipe, load_recipe, recipe_names
 from .case_options import add_case_options
 from .cohort_options import add_cohort_options, load_manifest, report_failures, run_settings
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ..report.writing import check_folder, write_report
+    from ..study.vvit_cases import lesion_rows
     from ..study.vvit_training import train
 
     output, recipe, outcome = arguments.output, _recipe(arguments), outcome_spec(arguments)
@@ -62,17 +64,23 @@ def run(arguments: argparse.Namespace) -> int:
             run=run_settings(arguments, output),
             on_progress=on_progress,
         )
-    assert findings.model is not None
-    save_model(findings.model, output)
-    write_report(folder, findings)
-    print(findings.model.card.text(), end="\n\n")
+    model = findings.model
+    assert model is not None
+    if model.name == Card.name:
+        model = replace(model, card=replace(model.card, name=output.stem))
+    save_model(model, output)
+    write_report(folder, replace(findings, model=model, extra={"card": asdict(model.card)}))
+    print(printable(model.card.text()), end="\n\n")
     for unit, metrics in (("lesion", findings.evaluation.metrics), ("slice", findings.evaluation.slice_metrics)):
         for name in ("auc", "sensitivity", "specificity", "ppv", "npv", "accuracy") if metrics else ():
             print(f"By {unit}, {name.upper() if len(name) == 3 else name}:".ljust(26), f"{metrics[name]:.3f}")
     if findings.paper:
         print(f"With the paper's split by slice, which leaks, the AUC is {findings.paper.auc:.3f}.")
     print(f"\nModel: {output}\nReport: {folder / 'report.html'}")
-    return report_failures(list(findings.failures), len(manifest.cases))
+    for note in findings.notes:
+        if note not in model.card.limits:
+            print(f"Note: {note}", file=sys.stderr)
+    return report_failures(list(findings.failures), len(lesion_rows(manifest)))
 
 
 def _recipe(arguments: argparse.Namespace) -> TrainingRecipe:
@@ -85,7 +93,6 @@ def _recipe(arguments: argparse.Namespace) -> TrainingRecipe:
         recipe = replace(recipe, clinical=split_names(arguments.clinical_columns))
     return replace(
         recipe,
-        card=replace(recipe.card, name=arguments.output.stem) if recipe.card.name == Card.name else recipe.card,
         training=replace(recipe.training, **given("epochs")),  # type: ignore[arg-type]
         validation=replace(recipe.validation, **given("folds", "repeats")),  # type: ignore[arg-type]
     )

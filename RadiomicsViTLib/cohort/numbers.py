@@ -63,23 +63,30 @@ def _plain(cells: Array) -> Floats | None:
 
 
 def _column_mark(table: DataFrame, column: str, cells: Array, table_marks: str) -> str:
-    """The column's own decimal mark if it proves one, else the table's."""
-    marks = next(filter(None, map(decimal_mark, cells)), table_marks)
-    if len(marks) == 1:
+    """The column's own decimal mark if it proves one, else the table's. "" if it has both, and groups no digits."""
+    own = "".join(sorted(set(map(decimal_mark, set(cells)))))
+    groups_digits = any(re.search(r"\d[.,]\d{3}[.,]\d", cell) for cell in set(cells))
+    if len(own) == 2 and not groups_digits:
+        return ""
+    marks = own or table_marks
+    if len(marks) == 1 and (groups_digits or not own):
         return marks
-    doubtful = [position for position, cell in enumerate(cells) if re.fullmatch(r"[+-]?\d+,\d{3}", cell)]
+    # Beside 5.12, a bare 5,123 is as likely to be a decimal that someone typed the other way.
+    other, word = (".", "point") if marks == "," else (",", "comma")
+    doubtful = [position for position, cell in enumerate(cells) if re.fullmatch(rf"[+-]?\d+[{other}]\d{{3}}", cell)]
     if doubtful:
         raise RadiomicsViTError(
-            f"In column {column!r} of {source_of(table)}, {list_cells(table, column, doubtful)}: the comma could mark "
+            f"In column {column!r} of {source_of(table)}, {list_cells(table, column, doubtful)}: the {word} could mark "
             "decimals or thousands. Write the numbers with a decimal point and no thousands separator."
         )
-    return "."
+    return "," if marks == "," else "."
 
 
 def _number(cell: str, mark: str) -> float | None:
     if is_missing(cell):
         return np.nan
     text = cell.replace("\N{MINUS SIGN}", "-").removeprefix("'")
+    mark = mark or ("," if "," in text else ".")
     if _GROUPED[mark].fullmatch(text):
         text = re.sub(rf"[^\d{mark}+-]", "", text)
     elif decimal_mark(text):  # one cell typed the other way is still clear

@@ -14,22 +14,33 @@ from ..arrays import Array, Bools, Floats, Ints
 from ..errors import RadiomicsViTError
 from ..stats.survival import censoring_weights, status_at
 from .numbers import numbers
-from .tables import is_missing, list_cells, require_column, source_of, texts
+from .tables import is_missing, list_cells, name_words, require_column, source_of, texts
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+FEWEST_PATIENTS = 5
+"""In each class, to fit a model or to report on a subgroup."""
 _YES = frozenset({"1", "yes", "y", "true", "t", "positive", "pos", "present", "+"})
 _NO = frozenset({"0", "no", "n", "false", "f", "negative", "neg", "absent"})
 _POSITIVE, _NEGATIVE = _YES | {"malignant", "m"}, _NO | {"benign", "b", "-1"}
 _DIED = _YES | {"dead", "died", "death", "deceased", "event", "1:deceased"}
 _CENSORED = _NO | {"alive", "living", "censored", "0:living"}
-_NOT_A_PAIR = {"m", "f"}  # sexes, and not malignant against false
+_NOT_PAIRS = ({"m", "f"}, {"0", "-1"})  # sexes, and not malignant against false; -1 beside 0 is a code for missing
+_DAYS_IN = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
+_DEATH = re.compile(r"\b(dead|died|death|deceased)\b")
+_MALIGNANT, _ALIVE = 1, 2  # what a class means. Its opposite has the other sign
+_MEANINGS = {
+    **dict.fromkeys(("malignant", "malignancy"), _MALIGNANT),
+    "benign": -_MALIGNANT,
+    **dict.fromkeys(("alive", "living", "survived", "survivor"), _ALIVE),
+    **dict.fromkeys(("dead", "died", "death", "deceased", "mortality"), -_ALIVE),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class OutcomeSpec:
-    """Either `column`, with its `positive` value, or `time` in days and `event` with a `horizon`."""
+    """Either `column`, with its `positive` value, or `time` and `event` with a `horizon` in the unit of `time`."""
 
     column: str | None = None
     positive: str | None = None
@@ -46,7 +57,7 @@ class OutcomeSpec:
                 "or --time COLUMN --event COLUMN [--horizon DAYS]."
             )
         if not 0 < self.horizon < math.inf:
-            raise RadiomicsViTError(f"The horizon must be a positive number of days, but is {self.horizon}.")
+            raise RadiomicsViTError(f"The horizon must be a positive number, but is {self.horizon}.")
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -68,6 +79,8 @@ class Outcomes:
     times: Floats | None = None
     events: Floats | None = None
     horizon: float | None = None
+    unit: str = "day"
+    """Of `times` and `horizon`."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -81,6 +94,11 @@ class Outcomes:
     def followed(self) -> Bools:
         """The rows that have a label or a follow-up time, which is enough for survival curves."""
         return self.known if self.times is None else ~np.isnan(self.times)
+
+    @property
+    def censored(self) -> Bools:
+        """The rows whose follow-up ended before the horizon, without the event."""
+        return self.followed & ~self.known
 
     @property
     def weights(self) -> Floats:
@@ -117,6 +135,25 @@ class Outcomes:
                 f"with {self.positive!r} and {negatives} with {self.negative!r}. {advice}"
             )
 
+    def check_predicted(self, predicted: str) -> list[str]:
+        """Compare the positive class with what a model gives the probability of. A doubt is returned as a note.
+
+        Raises:
+            RadiomicsViTError: if it is the other class, or another horizon.
+        """
+        if predicted.casefold() == self.description.casefold():
+            return []
+        mismatch = f"The model gives the probability of {predicted}, but the positive class here is {self.positive}."
+        meaning, own, days = _meaning(predicted), _meaning(self.positive), _horizon_days(predicted)
+        negative = replace(self, positive=self.negative).description
+        if predicted.casefold() == negative.casefold() or (meaning and meaning in (-own, _meaning(self.negative))):
+            raise RadiomicsViTError(f"{mismatch} Name the model's class with --outcome COLUMN --positive VALUE.")
+        if self.horizon is not None and days is not None:
+            if not math.isclose(days, self.horizon * _DAYS_IN[self.unit], rel_tol=0.005):
+                raise RadiomicsViTError(f"{mismatch} Give the model's own time with --horizon, in {self.unit}s.")
+            days = None
+        return [] if meaning == own != 0 and days is None else [f"{mismatch} Check that these mean the same."]
+
 
 def read_outcomes(table: DataFrame, spec: OutcomeSpec, patients: Sequence[str] | Array) -> Outcomes:
     """The outcome of each row of `table`, whose patient ids are `patients`.
@@ -128,20 +165,24 @@ def read_outcomes(table: DataFrame, spec: OutcomeSpec, patients: Sequence[str] |
     if spec.column is not None:
         return _classes(table, require_column(table, spec.column, "the outcome"), spec.positive, ids)
     time = require_column(table, str(spec.time), "the follow-up time")
-    times, events = numbers(table, time), _events(table, require_column(table, str(spec.event), "the event"))
+    event = require_column(table, str(spec.event), "the event")
+    times, events, unit = numbers(table, time), _events(table, event), _time_unit(time)
     if (times < 0).any():
         negative = list_cells(table, time, np.flatnonzero(times < 0))
         raise RadiomicsViTError(f"Times in column {time!r} cannot be negative, but {negative}. Correct those cells.")
     events[np.isnan(events) & (times > spec.horizon)] = 0  # alive at the horizon, whatever came after
     times[np.isnan(events)] = np.nan
+    when = f"{spec.horizon:g} {unit}{'s' * (spec.horizon != 1)}"
+    what = _other_event(time, event)
     return Outcomes(
         patients=ids,
         labels=status_at(times, events, spec.horizon),
-        positive=f"alive at {spec.horizon:g} days",
-        negative=f"dead by {spec.horizon:g} days",
+        positive=f"free of {what} at {when}" if what else f"alive at {when}",
+        negative=f"{what} by {when}" if what else f"dead by {when}",
         times=times,
         events=events,
         horizon=spec.horizon,
+        unit=unit,
     )
 
 
@@ -164,6 +205,39 @@ def lesion_outcomes(table: DataFrame, by_row: Outcomes, owners: Ints) -> Outcome
     return by_row.take(first)
 
 
+def _time_unit(column: str) -> str:
+    """Days, unless the name says otherwise. In `os_5years`, the years are a limit and no unit."""
+    words = name_words(re.sub(r"\d[\W_]*(month|year|week)s?", " ", column, flags=re.IGNORECASE)).split()
+    return next((unit for unit in _DAYS_IN if unit in words or f"{unit}s" in words), "day")
+
+
+def _other_event(time: str, event: str) -> str:
+    """What the event is, where the columns' names say that it is not death alone."""
+    words = name_words(event)
+    if named := re.search(r"\b(recurrence|relapse|progression|metastasis)\b", words):
+        return named[0] + " or death" * bool(_DEATH.search(words))
+    endpoint = re.search(r"\b[pdre]fs\b", f"{words} {name_words(time)}")
+    return f"{endpoint[0].upper()} events" if endpoint and not _DEATH.search(words) else ""
+
+
+def _horizon_days(description: str) -> float | None:
+    match = re.search(rf" at (\d+(?:\.\d+)?) ({'|'.join(_DAYS_IN)})", description)
+    return float(match[1]) * _DAYS_IN[match[2]] if match else None
+
+
+def _meaning(name: str) -> int:
+    """Of a class such as "malignant", "dead = 0" or "being alive at 365 days". 0 where the words do not say."""
+    column, _, value = name.rpartition(" = ")
+    answer = _word(value)
+    if answer == "m":
+        return _MALIGNANT
+    words = set(name_words(column if answer in _YES | _NO else value).split())
+    found = {_MEANINGS[word] for word in words if word in _MEANINGS}
+    if len(found) != 1 or words & {"no", "non", "not", "free"}:
+        return 0
+    return -found.pop() if answer in _NO else found.pop()
+
+
 def _word(cell: str) -> str:
     """One spelling for "Benign" and "benign", and for "1" and "1.0"."""
     return re.sub(r"(?<=\d)[.,]0+$", "", " ".join(cell.casefold().split()))
@@ -182,7 +256,8 @@ def _classes(table: DataFrame, column: str, positive: str | None, patients: Arra
             f"{found if spelling else f'Column {column!r} is empty'}. An outcome needs two classes."
         )
     yes, no = spelling.keys() & _POSITIVE, spelling.keys() & (_NEGATIVE | {"-"})
-    understood = bool(yes and no) and yes | no == spelling.keys() and not spelling.keys() >= _NOT_A_PAIR
+    unpaired = any(spelling.keys() >= pair for pair in _NOT_PAIRS)
+    understood = bool(yes and no) and yes | no == spelling.keys() and not unpaired
     if positive is None and not understood:
         remedy = "Say which is the positive class with --positive VALUE."
         if len(spelling) > 2:
@@ -218,5 +293,12 @@ def _events(table: DataFrame, column: str) -> Floats:
         raise RadiomicsViTError(
             f"Column {column!r} must hold 1 or 'dead' for a death and 0 or 'alive' for the end of follow-up, "
             f"but {list_cells(table, column, bad)}. Recode the column."
+        )
+    name = name_words(column)
+    says_alive = re.search(r"\b(cens\w*|alive|living|survived)\b", name) and not _DEATH.search(name)
+    if says_alive and _YES.intersection(words):  # both conventions are common, and the wrong one swaps the dead
+        raise RadiomicsViTError(
+            f"In a column called {column!r}, 1 or yes may mean that the patient is alive, but 1 must be a death. "
+            "Write 'dead' and 'alive' in it; or, if 1 is a death, rename it to 'event'."
         )
     return np.array([1.0 if word in _DIED else 0.0 if word in _CENSORED else np.nan for word in words])

@@ -64,6 +64,11 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_\-\u200b\ufeff]+", "", name).casefold()
 
 
+def name_words(name: str) -> str:
+    """The words of a column's name, in lower case and without digits: "os months" for `OS_Months`."""
+    return " ".join(re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+
+
 def find_column(table: DataFrame, *names: str) -> str | None:
     """The table's own spelling of the first of `names` that it has, or None.
 

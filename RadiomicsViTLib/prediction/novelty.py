@@ -89,11 +89,11 @@ def fit_novelty(columns: Sequence[str], values: Floats, spans: Mapping[str, Span
 def _token_distances(columns: Sequence[str], z_scores: Floats) -> dict[str, Floats]:
     # Many texture features have long tails, which asinh shortens.
     squares = np.arcsinh(z_scores) ** 2
-    return {
-        token: np.sqrt(mean_of_known(squares[..., members], axis=-1))
-        for token, members in group_columns(columns).items()
-        if len(members) >= _FEWEST_COLUMNS and not token.startswith(f"{CLINICAL}:")
-    }
+    tokens = {token: own for token, own in group_columns(columns).items() if not token.startswith(f"{CLINICAL}:")}
+    families = {token: own for token, own in tokens.items() if len(own) >= _FEWEST_COLUMNS}
+    # A table of a few unrelated features, or what a selection has left, is judged as one.
+    families = families or {"all features": [column for own in tokens.values() for column in own]}
+    return {token: np.sqrt(mean_of_known(squares[..., own], axis=-1)) for token, own in families.items()}
 
 
 def mean_of_known(values: Floats, *, axis: int = 0) -> Floats:

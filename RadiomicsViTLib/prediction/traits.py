@@ -10,6 +10,8 @@ from .novelty import Span
 from .recipe import ImageRecipe
 
 VOLUME = "lesion's volume (mL)"
+PIXEL = "pixel size (mm; 1 if the image states none)"
+_STEP = "distance between slices (mm; 1 if the image states none)"
 _HEIGHT = "outlined height (mm; are all slices outlined?)"
 _WIDTH = "lesion's width (pixels)"
 _SHARE = "lesion's share of the image (%)"
@@ -19,7 +21,7 @@ _NEGATIVE = "share of negative values (%; CT and z-scored images have many)"
 _CORRELATION = "correlation between neighbouring pixels (noise has none)"
 _BORDER = "share of the outline on the image's border (%)"
 
-_FACTORS = {VOLUME: (2, 1.5), _HEIGHT: (4, 3), _WIDTH: (2.5, 5), _SHARE: (4, 1.3)}
+_FACTORS = {VOLUME: (2, 1.5), PIXEL: (2, 2), _STEP: (2, 2), _HEIGHT: (4, 3), _WIDTH: (2.5, 5), _SHARE: (4, 1.3)}
 """How many times below and above the training range a size may be."""
 _ALLOWANCES = {_SIDE: 25, _NEGATIVE: 3, _CORRELATION: 0.3, _BORDER: 30}
 _LIMITS = {_SIDE: (0, 100), _NEGATIVE: (0, 100), _CORRELATION: (-1, 1), _BORDER: (0, 100)}
@@ -45,6 +47,8 @@ def measure_traits(lesion: Lesion, recipe: ImageRecipe) -> dict[str, float]:
     elif geometry.spacing_known:
         traits[VOLUME] = inside.size * np.prod(geometry.spacing) / 1000
         traits[_HEIGHT] = np.count_nonzero(lesion.mask.any(axis=(1, 2))) * geometry.spacing[2]
+    if not (recipe.voxel_mm or recipe.lesion_pixels or recipe.image_pixels):  # sizes and textures follow the grid
+        traits |= {PIXEL: geometry.spacing[0]} | ({} if geometry.is_2d else {_STEP: geometry.spacing[2]})
     if recipe.intensity == "raw":
         traits[_MEDIAN] = np.median(inside)
     return {name: float(value) for name, value in traits.items()}
@@ -52,12 +56,8 @@ def measure_traits(lesion: Lesion, recipe: ImageRecipe) -> dict[str, float]:
 
 def trait_spans(lesions: Iterable[Mapping[str, float]]) -> dict[str, Span]:
     """The accepted values of each trait, from those of the training lesions. A name may have a view before it."""
-    seen: dict[str, list[float]] = {}
-    for traits in lesions:
-        for name, value in traits.items():
-            seen.setdefault(name, []).append(value)
     spans = {}
-    for name, values in seen.items():
+    for name, values in _by_trait(lesions).items():
         trait = name.rpartition(" image: ")[2]
         low, high = min(values), max(values)
         if trait in _FACTORS:
@@ -69,8 +69,26 @@ def trait_spans(lesions: Iterable[Mapping[str, float]]) -> dict[str, Span]:
     return spans
 
 
+def pixel_size_notes(lesions: Iterable[Mapping[str, float]]) -> list[str]:
+    """A warning for each view whose images were measured on very different grids, from the lesions' traits."""
+    return [
+        f"The {name} runs from {min(sizes):.2g} to {max(sizes):.2g} and images were not resampled, so features partly "
+        "measure the grid. To resample them, set image.voxel_mm in the recipe; pictures then need pixel_size_mm."
+        for name, sizes in _by_trait(lesions).items()
+        if name.endswith(PIXEL) and max(sizes) > _FACTORS[PIXEL][1] * min(sizes)
+    ]
+
+
 def trait_of_view(view: str, trait: str) -> str:
     return f"{view} image: {trait}"
+
+
+def _by_trait(lesions: Iterable[Mapping[str, float]]) -> dict[str, list[float]]:
+    seen: dict[str, list[float]] = {}
+    for traits in lesions:
+        for name, value in traits.items():
+            seen.setdefault(name, []).append(value)
+    return seen
 
 
 def _sample(array: Array) -> Array:

@@ -147,14 +147,14 @@ def _decision(evaluation: Evaluation) -> Figure:
         axes.plot(at, benefit, linewidth=1, label=textwrap.fill(_short(name, 60), 28))
     axes.plot(at, prevalence - (1 - prevalence) * at / (1 - at), "--", color=_GREY, linewidth=1, label="All positive")
     axes.axhline(0, color="black", linewidth=1, label="None positive")
-    axes.set(xlim=(0, 1), ylim=(-0.15 * prevalence, 1.25 * prevalence))
-    axes.legend(loc="upper right")
+    axes.set(xlim=(0, 1), ylim=(-0.15 * prevalence, 1.1 * prevalence))
+    figure.legend(loc="outside upper center", ncols=2)
     return figure
 
 
 def _survival(evaluation: Evaluation) -> Figure:
-    figure, axes = _axes("Days", "Share alive", (_WIDE, 3.8))
     predictions, outcomes = evaluation.predictions, evaluation.predictions.outcomes
+    figure, axes = _axes(f"{outcomes.unit.title()}s", f"Share {outcomes.positive.partition(' at ')[0]}", (_WIDE, 3.8))
     assert outcomes.times is not None and outcomes.events is not None
     low_risk = (predictions.probabilities - predictions.thresholds).mean(axis=0) >= 0
     axes.set(xlim=(0, np.nanmax(outcomes.times) * 1.02), ylim=(0, 1.02))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,7 @@ def write_report(folder: PathLike, findings: Findings) -> Path:
     files = [RESULTS, *(f"{name}.csv" for name in tables), *([MODEL] if findings.model else [])]
     page = render_page(findings, files)
     results = json.dumps(findings.summary() | {"files": files}, indent=2, default=str, allow_nan=False)
+    _remove_earlier_tables(Path(folder))
     for name, table in tables.items():
         write_csv(Path(folder, f"{name}.csv"), list(table), zip(*map(_cells, table.values()), strict=True))
     if findings.model:
@@ -65,6 +67,13 @@ def write_report(folder: PathLike, findings: Findings) -> Path:
         with atomic_path(Path(folder, name)) as scratch:
             scratch.write_text(text + "\n", encoding="utf-8")
     return Path(folder, REPORT)
+
+
+def _remove_earlier_tables(folder: Path) -> None:
+    """Those that an earlier run lists as its own: its left_out.csv, say, would pass for this run's."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        for name in {f"{table}.csv" for table in _TABLES} & set(json.loads((folder / RESULTS).read_bytes())["files"]):
+            (folder / name).unlink(missing_ok=True)
 
 
 def _cells(column: Iterable[object]) -> list[object]:

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats
 from ..cohort.numbers import numbers, parse_numbers
 from ..cohort.outcomes import Outcomes
-from ..cohort.tables import column_key, find_column, source_of
+from ..cohort.tables import column_key, find_column, name_words, source_of
 from ..errors import RadiomicsViTError
 from .sample import name_matches
 
@@ -101,7 +101,7 @@ def _reason_by_name(name: str, values: Floats, *, radiomic: bool, from_batch: bo
         return "a diagnostic of the extraction"
     if _RADIOMIC.search(name):
         return ""
-    words = " ".join(re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+    words = name_words(name)
     whole = not np.any(values % 1 > 0)  # "Id" with decimals is a texture feature
     if _OUTCOME_WORDS.search(words):
         return "its name suggests an outcome"
@@ -112,12 +112,22 @@ def _reason_by_name(name: str, values: Floats, *, radiomic: bool, from_batch: bo
     return "not a radiomic feature" if from_batch or (radiomic and whole and not np.isnan(values).all()) else ""
 
 
+def _is_serial(values: Floats, patients: int) -> bool:
+    """Whether they number the rows or the patients, in any order. Cases are often numbered class by class."""
+    known = values[~np.isnan(values)]
+    distinct = np.unique(known)
+    if len(distinct) < 10 or len(distinct) not in (len(known), patients) or np.any(distinct % 1):
+        return False
+    # Measurements that crowd into so short a range would have ties. Among few, they might have none by chance.
+    return bool(np.ptp(distinct) < len(distinct) * (2 if len(distinct) >= 30 else 1))
+
+
 def _reason_by_values(values: Floats, outcomes: Outcomes, *, asked: bool) -> str:
     if is_constant(values):
         return "empty" if np.isnan(values).all() else "constant"
     if asked:
         return ""
-    if len(values) > 9 and np.all(np.diff(values) == 1):
+    if _is_serial(values, len(set(outcomes.patients))):
         return "a row number"
     both = outcomes.known & ~np.isnan(values)
     sides = [values[both & (outcomes.labels == side)] for side in (0, 1)]
@@ -125,12 +135,10 @@ def _reason_by_values(values: Floats, outcomes: Outcomes, *, asked: bool) -> str
         return "known for only one class" if len(set(outcomes.labels[outcomes.known])) > 1 else ""
     if all(map(is_constant, sides)):
         return "a copy of the outcome"
-    if outcomes.times is not None:
+    if outcomes.times is not None and outcomes.events is not None:
         both = outcomes.followed & ~np.isnan(values)
-        if both.sum() > 9 and not is_constant(values[both]) and not is_constant(outcomes.times[both]):
-            return (
-                "a copy of the survival time"
-                if abs(np.corrcoef(values[both], outcomes.times[both])[0, 1]) > 0.99
-                else ""
-            )
+        for name, other in (("the survival time", outcomes.times[both]), ("the event", outcomes.events[both])):
+            varies = both.sum() > 9 and not is_constant(values[both]) and not is_constant(other)
+            if varies and abs(np.corrcoef(values[both], other)[0, 1]) > 0.99:
+                return f"a copy of {name}"
     return ""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array, Floats, Ints
 from ..cohort.outcomes import Outcomes
+from ..prediction.card import Figure
 from ..stats.bootstrap import DRAWS, Estimate, bootstrap
 from ..stats.calibration import fit_intercept, fit_logistic_line, logit
 from ..stats.metrics import auc, brier, rates, ratio
@@ -81,7 +82,7 @@ class Evaluation:
             "patients": len(set(outcomes.patients[outcomes.known])),
             "lesions": int(outcomes.known.sum()),
             "positive_lesions": int((outcomes.labels == 1).sum()),
-            "lesions_without_label": int((~outcomes.known).sum()),
+            "lesions_without_label": int(outcomes.censored.sum()),
             "prevalence": float(np.average(outcomes.labels == 1, weights=outcomes.weights)),
             "threshold": float(np.median(self.predictions.thresholds)),
             "bootstrap_draws": self.draws,
@@ -140,10 +141,13 @@ def evaluate_predictions(
     slices = 0 if predictions.slice_lesions is None else len(predictions.slice_lesions)
     found = bootstrap(statistics, outcomes.patients, seed=seed, draws=draws, width=slices)
     found |= _exact_where_perfect(found, predictions)
+    repeat_aucs = tuple(float(auc(labels, scores, weights)) for scores in probabilities)
+    if np.isin(np.round(repeat_aucs, 12), (0, 1)).any():  # where the classes separate, no finite slope fits best
+        found["calibration_slope"] = Estimate(*np.full(3, np.nan))
     return Evaluation(
         predictions=predictions,
         metrics={name: estimate for name, estimate in found.items() if "/" not in name},
-        repeat_aucs=tuple(float(auc(labels, scores, weights)) for scores in probabilities),
+        repeat_aucs=repeat_aucs,
         seed=seed,
         draws=draws,
         slice_metrics={name.removeprefix("slice/"): found[name] for name in found if name.startswith("slice/")},
@@ -151,6 +155,17 @@ def evaluate_predictions(
             name: Comparison(other, found[f"baseline/{name}"], found[f"difference/{name}"])
             for name, other in others.items()
         },
+    )
+
+
+def card_figure(label: str, estimate: Estimate, lesions: int | None = None) -> Figure:
+    """`estimate` as a model's card holds it."""
+    interval = (float(estimate.low), float(estimate.high))
+    return Figure(
+        label=label,
+        value=float(estimate.value),
+        interval=interval if np.isfinite(interval).all() else None,
+        lesions=lesions,
     )
 
 

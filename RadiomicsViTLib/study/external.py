@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..cohort.manifest import Manifest
-from ..cohort.outcomes import Outcomes, OutcomeSpec
+from ..cohort.outcomes import FEWEST_PATIENTS, OutcomeSpec
 from ..cohort.runner import RunSettings
 from ..cohort.tables import find_column
 from ..errors import RadiomicsViTError
@@ -20,7 +20,7 @@ from . import wording
 from .evaluation import Predictions, evaluate_predictions
 from .findings import Findings
 from .fitting import Design
-from .loading import FEWEST_PATIENTS, Lesions, read_lesions
+from .loading import Lesions, read_lesions
 from .manifest_loading import NOT_MEASURED, with_ids
 from .recipe import ALL_INPUTS, RECIPES
 from .sample import Sample
@@ -53,7 +53,7 @@ def evaluate_cohort(
     clinical = clinical or [each.name for each in own if not each.is_site and find_column(table, each.name)]
     lesions = read_lesions(table, spec, patient or ids, clinical, None, of_images=of_images)
     lesions.outcomes.require_both_classes(1, "An evaluation")
-    notes = _outcome_notes(model, lesions.outcomes)
+    notes = lesions.outcomes.check_predicted(model.card.outcome)
     scored = (
         _score_images(model, source, lesions, run) if isinstance(source, Manifest) else score_rows(model, lesions.rows)
     )
@@ -97,18 +97,6 @@ def evaluate_cohort(
         extra={"from_images": of_images, "out_of_domain": len(unlike)},
         failures=[f"{each.patient}: {each.detail}" for each in lesions.left_out if each.reason == NOT_MEASURED],
     )
-
-
-def _outcome_notes(model: Model, outcomes: Outcomes) -> list[str]:
-    predicted, given = model.card.outcome, outcomes.description
-    if predicted.casefold() == given.casefold():
-        return []
-    mismatch = f"The model gives the probability of {predicted}, but the positive class here is {outcomes.positive}."
-    if outcomes.horizon is not None and predicted.startswith("being alive at"):
-        raise RadiomicsViTError(f"{mismatch} Give the model's own time with --horizon.")
-    if predicted.casefold() == replace(outcomes, positive=outcomes.negative).description.casefold():
-        raise RadiomicsViTError(f"{mismatch} Name the model's class with --positive.")
-    return [f"{mismatch} Check that these mean the same."]
 
 
 def _score_images(model: Model, manifest: Manifest, lesions: Lesions, run: RunSettings) -> TablePredictions:

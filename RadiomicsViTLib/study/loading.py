@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
-from ..cohort.outcomes import Outcomes, OutcomeSpec, lesion_outcomes, read_outcomes
+from ..cohort.outcomes import FEWEST_PATIENTS, Outcomes, OutcomeSpec, lesion_outcomes, read_outcomes
 from ..cohort.tables import column_key, find_column, require_column, source_of, texts
 from ..errors import RadiomicsViTError
 from ..prediction.recipe import ClinicalInput, InputRecipe, column_name
@@ -19,13 +19,10 @@ from .preparation import FEWEST_PATIENTS_AT_A_SITE
 from .recipe import StudyRecipe
 from .sample import Sample
 from .table_rows import TableRows, canonical_order, group_rows, patient_column, row_groups
-from .vvit_cases import describe_clinical
+from .vvit_cases import describe_clinical, rare_category_notes
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-FEWEST_PATIENTS = 5
-"""In each class."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -95,7 +92,7 @@ def read_lesions(
         if "=" in name:
             raise RadiomicsViTError(f"The name of {role} cannot hold '=', but is {name!r}. Rename the column.")
         roles[column] = role
-    inputs = tuple(describe_clinical(name, [table]) for name in clinical)
+    inputs = tuple(describe_clinical(name, [(table, rows.patients.tolist())]) for name in clinical)
     sites = _describe_sites(rows, site) if site else None
     encoded = rows.clinical([*inputs, *([sites] if sites else [])])
     lesions = Lesions(rows, lesion_outcomes(table, by_row, rows.owners), inputs, sites, encoded)
@@ -181,7 +178,7 @@ def load_table(
         loaded = build_sample(lesions, names, values[first], rows.owners[first], ratings, ())
     inputs = {column_key(each.name) for each in lesions.clinical}
     unused = {name: reason for name, reason in unused.items() if column_key(name) not in inputs}
-    notes = []
+    notes = rare_category_notes(table, lesions.clinical)
     if rows.lesions[0].startswith("row ") and "the lesion" not in roles.values():
         notes.append("Some patients have rows of both classes and there is no lesion_id, so each row is a lesion.")
     ratings_from = f"the {len(readers)} readers" if reader else ""

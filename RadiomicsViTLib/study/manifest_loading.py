@@ -14,11 +14,12 @@ from ..errors import RadiomicsViTError
 from ..prediction.inputs import Measured, assemble
 from ..prediction.novelty import mean_of_known
 from ..prediction.recipe import ImageRecipe, InputRecipe
+from ..prediction.traits import pixel_size_notes
 from ..records import unknown_name
 from .loading import Lesions, Loaded, build_sample, read_lesions
 from .recipe import StudyRecipe
 from .table_rows import row_groups
-from .vvit_cases import MeasuredLesion, measure_lesions
+from .vvit_cases import MeasuredLesion, as_read, measure_lesions, rare_category_notes
 from .vvit_recipe import Augmentation
 
 NOT_MEASURED = "its images could not be measured"
@@ -39,7 +40,7 @@ def load_images(
     patient = patient or manifest.patient_column
     lesions = read_lesions(manifest.table, spec, patient, recipe.clinical, recipe.site, of_images=True)
     lesions.outcomes.take(lesions.usable).require_both_classes(1, "A study")  # before the long part
-    images = _input_recipe(manifest, recipe)
+    images = as_read(_input_recipe(manifest, recipe), manifest)
     perturbed = _PERTURBED if recipe.min_icc is not None and second is None else None
     everyone = list(measure_lesions(with_ids(manifest, lesions), images, run, augmentation=perturbed, seed=seed))
     failures = tuple(f"{each.title}: {each.error}" for each in everyone if each.error)
@@ -62,7 +63,8 @@ def load_images(
         return table
 
     readers: list[dict[int, Sequence[Measured]]] = []
-    notes = list(manifest.notes)
+    notes = [*manifest.notes, *rare_category_notes(manifest.table, lesions.clinical)]
+    notes += pixel_size_notes(each.traits for each in inputs.values())
     if second is not None:
         again = list(measure_lesions(with_ids(second, lesions), images, run))
         readers = [{int(lesions.rows.owners[each.rows[0]]): each.images for each in again}]

@@ -9,14 +9,13 @@ import numpy as np
 from ..arrays import Ints
 from ..cohort.runner import RunSettings
 from ..errors import RadiomicsViTError
-from ..prediction.card import Card, Figure
+from ..prediction.card import Card
 from ..prediction.classical import ClassicalPredictor
 from ..prediction.model import Model
 from ..prediction.novelty import fit_novelty
 from ..prediction.traits import trait_spans
-from ..stats.bootstrap import Estimate
 from . import paper_protocol, summaries, wording
-from .evaluation import Evaluation, evaluate_predictions
+from .evaluation import Evaluation, card_figure, evaluate_predictions
 from .findings import Findings
 from .fitting import Design
 from .loading import Loaded
@@ -138,12 +137,7 @@ def _model(loaded: Loaded, tuned: Tuned, findings: Findings, saved: Evaluation) 
     images = loaded.images
     if images:
         images = replace(images, clinical=(*loaded.clinical, *filter(None, [sample.site])))
-    lesions = int(sample.outcomes.known.sum())
-
-    def figure(label: str, estimate: Estimate) -> Figure:
-        interval = float(estimate.low), float(estimate.high)
-        return Figure(label=label, value=float(estimate.value), interval=interval, lesions=lesions)
-
+    lesions, comparisons = int(sample.outcomes.known.sum()), findings.evaluation.comparisons
     card = Card(
         name=f"study model ({WORDS[tuned.pipeline.classifier]})",
         outcome=sample.outcomes.description,
@@ -154,8 +148,8 @@ def _model(loaded: Loaded, tuned: Tuned, findings: Findings, saved: Evaluation) 
         ),
         cohort=wording.cohort_sentence(sample.outcomes),
         method=f"{findings.methods} The saved pipeline is {tuned.pipeline}, fitted on all patients.",
-        figures=(figure("AUC, nested cross-validation by patient", saved.auc),),
-        baselines=tuple(figure(f"{name}, AUC", other.auc) for name, other in findings.evaluation.comparisons.items()),
+        figures=(card_figure("AUC, nested cross-validation by patient", saved.auc, lesions),),
+        baselines=tuple(card_figure(f"{name}, AUC", other.auc, lesions) for name, other in comparisons.items()),
         limits=("It has not been tested on another cohort.", *wording.size_notes(sample.outcomes)),
     )
     means = group_means(sample.values[:, positions], sample.owners)

@@ -1,10 +1,30 @@
 """Folds for cross-validation."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
+
+
+def id_key(patient: str) -> str:
+    """What is left of an id without case and leading zeros, which typing and spreadsheets do not keep."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", patient.casefold())
+
+
+def patient_groups(patients: Array) -> Ints:
+    """A number from 0 for each row's patient, in the order of the ids. Ids that may be one patient's share theirs."""
+    ids, patient = np.unique(patients, return_inverse=True)
+    if ids.dtype.kind != "U":
+        return patient
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(id_key(each), len(numbers)) for each in ids.tolist()], dtype=int)[patient]
+
+
+def most_folds(patients: Array) -> int:
+    """The number of folds that leaves one patient out."""
+    return int(patient_groups(patients).max()) + 1
 
 
 def patient_folds(patients: Array, labels: Floats, *, folds: int, seed: int) -> Ints:
@@ -13,14 +33,14 @@ def patient_folds(patients: Array, labels: Floats, *, folds: int, seed: int) -> 
     Patients without a label, and those with both, are classes of their own. The order of the rows does not matter.
     With `folds` at or above the number of patients, each patient is a fold.
     """
-    ids, patient = np.unique(patients, return_inverse=True)
+    patient = patient_groups(patients)
     has_positive, has_negative = (np.bincount(patient, np.equal(labels, side)) > 0 for side in (1, 0))
-    shuffled = np.random.default_rng(seed).permutation(len(ids))
+    shuffled = np.random.default_rng(seed).permutation(len(has_positive))
     # Dealing in the order positive, both, negative spreads each class evenly, whichever patients hold it.
     stratum = np.where(has_negative, 3 - has_positive, has_positive)
     dealt = shuffled[np.argsort(stratum[shuffled], kind="stable")]
-    fold = np.empty(len(ids), dtype=int)
-    fold[dealt] = np.arange(len(ids)) % folds
+    fold = np.empty(len(dealt), dtype=int)
+    fold[dealt] = np.arange(len(dealt)) % folds
     return fold[patient]
 
 

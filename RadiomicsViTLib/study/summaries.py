@@ -13,6 +13,7 @@ from .fitting import Design
 from .paper_protocol import BREAST_PAPER, PaperRun
 from .recipe import ALL_INPUTS, WORDS, Pipeline
 from .sample import group_means
+from .splits import most_folds
 from .validation import BEST, Fold, Validation, by_lesion
 
 _LARGEST_WEIGHTS = 10
@@ -45,7 +46,7 @@ def pipeline_table(validation: Validation) -> Columns:
     """Each candidate under each validation: medians over the repeats, at the classifier's own decision rule."""
     design, outcomes = validation.design, validation.design.sample.outcomes
     folds, weights = len(validation.repeats[0]), outcomes.weights
-    runs = {"leave-one-out" if folds == len(set(outcomes.patients)) else f"{folds}-fold": validation.repeats}
+    runs = {"leave-one-out" if folds == most_folds(outcomes.patients) else f"{folds}-fold": validation.repeats}
     if validation.left_out:
         runs["leave-one-out"] = [validation.left_out]
     chosen, rows = [fold.chosen[BEST] for fold in validation.folds], []

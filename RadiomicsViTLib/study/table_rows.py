@@ -17,7 +17,7 @@ from ..errors import RadiomicsViTError
 from ..prediction.inputs import encode_clinical
 from ..prediction.recipe import ClinicalInput
 from .sample import group_means
-from .vvit_cases import clinical_rows, lesion_clinical
+from .vvit_cases import known_clinical_rows, lesion_clinical
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -48,7 +48,7 @@ class TableRows:
         columns = [column for each in inputs for column in each.columns]
         encoded = np.full((self.owners.max() + 1, len(columns)), np.nan)
         if columns:
-            by_row, order = clinical_rows(self.table, inputs), np.argsort(self.owners, kind="stable")
+            by_row, order = known_clinical_rows(self.table, inputs), np.argsort(self.owners, kind="stable")
             for lesion, rows in enumerate(np.split(order, np.flatnonzero(np.diff(self.owners[order])) + 1)):
                 try:
                     values = encode_clinical(inputs, lesion_clinical(by_row, rows.tolist()))

@@ -19,6 +19,7 @@ from ..prediction.model_file import load_model
 from ..prediction.recipe import CLINICAL, ClinicalInput
 from .sample import group_means
 from .table_rows import TableRows, group_rows, patient_column, row_groups
+from .vvit_cases import unknown_categories
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -81,14 +82,23 @@ def score_rows(model: Model, rows: TableRows) -> TablePredictions:
     for site in (each for each in inputs if each.is_site):
         if unseen := int((~(means[:, -len(site.columns) :] == 1).any(axis=1)).sum()):
             notes.append(f"{unseen} lesions are from no site that the model knows, so they were not harmonised.")
+    measured_lesions = ~np.isnan(probabilities)
+    if gaps := int(np.isnan(means[measured_lesions][:, np.isin(model.columns, features)]).any(axis=1).sum()):
+        notes.append(f"{gaps} lesions lack some of the model's features, for which typical values were taken.")
+    if "the lesion" not in rows.roles.values() and len(owners) > len(means):
+        notes.append("A patient's rows were averaged as the slices of one lesion. To score them apart, add lesion_id.")
+    reasons = [
+        model.novelty.reasons(model.columns, own) if has_values else [NO_VALUES]
+        for has_values, own in zip(measured_lesions, means, strict=True)
+    ]
+    for spec, row, cell in unknown_categories(rows.table, inputs):
+        reason = f"The {spec.name} is {cell!r}, and the model knows only {', '.join(spec.categories)}."
+        reasons[rows.owners[row]] = list(dict.fromkeys([*reasons[rows.owners[row]], reason]))
     return TablePredictions(
         patients=rows.patients[rows.first_rows],
         lesions=rows.lesions[rows.first_rows],
         probabilities=probabilities,
-        out_of_domain=[
-            [NO_VALUES] if np.isnan(probability) else model.novelty.reasons(model.columns, own)
-            for probability, own in zip(probabilities, means, strict=True)
-        ],
+        out_of_domain=reasons,
         notes=notes,
         values=means,
         slice_lesions=owners[measured],

@@ -18,7 +18,7 @@ from .fitting import Design, Fitted, fit_pipelines, prepare_training
 from .jobs import run_jobs
 from .recipe import Pipeline
 from .sample import group_means
-from .splits import patient_folds, train_test_rows
+from .splits import most_folds, patient_folds, patient_groups, train_test_rows
 
 BEST, SAVED = "best", "saved"
 _REPEATS = 3
@@ -102,14 +102,13 @@ def repeat_seeds(design: Design, seed: int) -> list[int]:
     """A seed for each repeat. Studies with neighbouring seeds share no folds."""
     sample, recipe = design.sample, design.recipe
     large = len(sample.values) > _LARGE_TABLE_ROWS or sample.values.size > _LARGE_TABLE_CELLS
-    count = (
-        1 if fold_count(design) == len(set(sample.outcomes.patients)) else recipe.repeats or (1 if large else _REPEATS)
-    )
+    leaves_one_out = fold_count(design) == most_folds(sample.outcomes.patients)
+    count = 1 if leaves_one_out else recipe.repeats or (1 if large else _REPEATS)
     return np.random.SeedSequence(seed).generate_state(count).tolist()
 
 
 def fold_count(design: Design) -> int:
-    patients, folds = len(set(design.sample.outcomes.patients)), design.recipe.folds
+    patients, folds = most_folds(design.sample.outcomes.patients), design.recipe.folds
     return min(folds, patients) if isinstance(folds, int) else patients
 
 
@@ -123,8 +122,8 @@ def validate(design: Design, seed: int, settings: RunSettings) -> Validation:
         for number, (train, test) in enumerate(splits):
             jobs.append(functools.partial(_outer_fold, design, train, test, (own_seed + number) % 2**32, totals))
     jobs.append(functools.partial(_final_model, design, seeds[0]))
-    if design.recipe.leave_one_out_table and folds < len(set(outcomes.patients)):
-        for train, test in train_test_rows(outcomes.patients):
+    if design.recipe.leave_one_out_table and folds < most_folds(outcomes.patients):
+        for train, test in train_test_rows(patient_groups(outcomes.patients)):
             jobs.append(functools.partial(_outer_fold, design, train, test, seeds[0], None))
     results = run_jobs(jobs, settings)
     done, nested = [result for result in results if isinstance(result, Fold)], folds * len(seeds)

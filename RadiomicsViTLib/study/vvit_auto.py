@@ -41,9 +41,7 @@ def suited_recipe(manifest: Manifest, run: RunSettings) -> ImageRecipe:
     if flat:
         return _PICTURE
     recipe = _CT if has_air else _SIGNED if signed else _MRI
-    planes = [case.plane for case in usable]
-    plane = {"plane": planes[0]} if planes[0] and len(set(planes)) == 1 else {}
-    return replace(recipe, voxel_mm=float(f"{pixel_mm:.2g}") or None, merge_compartments=merged, **plane)  # type: ignore[arg-type]
+    return replace(recipe, voxel_mm=float(f"{pixel_mm:.2g}") or None, merge_compartments=merged)
 
 
 def _survey(case: Case) -> tuple[float, ...]:

@@ -6,18 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Bools, Floats
-from ..cohort.outcomes import Outcomes
+from ..cohort.outcomes import FEWEST_PATIENTS, Outcomes
 from ..prediction.card import WITHOUT_CLINICAL, Card, Figure
-from ..stats.bootstrap import Estimate, bootstrap
+from ..stats.bootstrap import bootstrap
 from ..stats.metrics import auc
 from ..vvit.tokens import group_columns
-from .evaluation import Evaluation, evaluate_predictions
-from .vvit_cohort import FEWEST_PATIENTS, Cohort
+from .evaluation import Evaluation, card_figure, evaluate_predictions
+from .vvit_cohort import Cohort
 from .vvit_recipe import TrainingRecipe
 from .vvit_validation import LOGISTIC, MISSING_TOKENS, WITHOUT_SLICES, HeldOut
-from .wording import cohort_sentence
+from .wording import cohort_sentence, size_notes
 
 _TABLE, _IMAGES = "patients of the feature table", "patients with images"
+_ONE_COHORT = "It has been cross-validated on one cohort, and tested on no other."
 
 
 def write_card(
@@ -37,7 +38,7 @@ def write_card(
     def figure(label: str, probabilities: Floats, among: Bools = everyone) -> Iterator[Figure]:
         return _auc_figure(label, outcomes, np.atleast_2d(probabilities), among, seed)
 
-    figures = [_figure("AUC, cross-validated by patient", evaluation.auc, int(everyone.sum()))]
+    figures = [card_figure("AUC, cross-validated by patient", evaluation.auc, int(everyone.sum()))]
     for name, probabilities in own.items():
         if name != WITHOUT_SLICES:
             figures += figure(f"AUC {name}", probabilities) if name else ()
@@ -54,11 +55,11 @@ def write_card(
 
     baselines, checks = list[Figure](), list[Figure]()
     for name, comparison in evaluation.comparisons.items():
-        (checks if name == MISSING_TOKENS else baselines).append(_figure(f"{name}, AUC", comparison.auc))
+        (checks if name == MISSING_TOKENS else baselines).append(card_figure(f"{name}, AUC", comparison.auc))
         for source, among in sources.items() if name != MISSING_TOKENS else ():
             baselines += figure(f"{name}, AUC, {source}", comparison.probabilities, among)
     baselines.append(
-        _figure("AUC of the vViT less that of logistic regression", evaluation.comparisons[LOGISTIC].difference)
+        card_figure("AUC of the vViT less that of logistic regression", evaluation.comparisons[LOGISTIC].difference)
     )
 
     checks.append(
@@ -81,7 +82,7 @@ def write_card(
         figures=tuple(figures),
         baselines=tuple(baselines),
         checks=tuple(checks),
-        limits=card.limits or ("It has been cross-validated on one cohort, and tested on no other.",),
+        limits=(*(card.limits or [_ONE_COHORT]), *size_notes(outcomes)),
     )
 
 
@@ -115,22 +116,14 @@ def _intended_input(cohort: Cohort) -> str:
     return f"A {kind}image of the kind that the model was trained on, with an outline of the lesion.{views}"
 
 
-def _figure(label: str, estimate: Estimate, lesions: int | None = None) -> Figure:
-    interval = (float(estimate.low), float(estimate.high))
-    return Figure(
-        label=label,
-        value=float(estimate.value),
-        interval=interval if np.isfinite(interval).all() else None,
-        lesions=lesions,
-    )
-
-
 def _calibration(evaluation: Evaluation, suffix: str) -> Iterator[Figure]:
     labels = {"calibration_slope": f"Calibration slope{suffix}", "brier": f"Brier score{suffix}"}
     if not suffix:
         labels |= {"brier_of_prevalence": "Brier score of the prevalence alone"}
     return (
-        _figure(label, each) for key, label in labels.items() if np.isfinite((each := evaluation.metrics[key]).value)
+        card_figure(label, each)
+        for key, label in labels.items()
+        if np.isfinite((each := evaluation.metrics[key]).value)
     )
 
 
@@ -143,7 +136,7 @@ def _auc_figure(label: str, outcomes: Outcomes, probabilities: Floats, among: Bo
         def statistics(counts: Floats) -> dict[str, Floats]:
             return {"auc": np.mean([auc(labels, scores[among], counts * weights) for scores in probabilities], axis=0)}
 
-        yield _figure(label, bootstrap(statistics, outcomes.patients[among], seed=seed)["auc"], int(among.sum()))
+        yield card_figure(label, bootstrap(statistics, outcomes.patients[among], seed=seed)["auc"], int(among.sum()))
 
 
 def _source_figure(outcomes: Outcomes, probabilities: Floats, has_images: Bools) -> Figure:

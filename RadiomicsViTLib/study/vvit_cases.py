@@ -2,10 +2,11 @@
 
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from ..cohort.numbers import parse_numbers
 from ..cohort.runner import RunSettings, run_cases
 from ..cohort.tables import find_column, is_missing, list_cells, texts
 from ..errors import RadiomicsViTError
+from ..imaging.scan import frame_numbers
 from ..prediction.inputs import Measured
 from ..prediction.measurement import Measurement, load_for, measure
 from ..prediction.model import Model
 from ..prediction.predict import predict_measured
-from ..prediction.recipe import ClinicalInput, InputRecipe
+from ..prediction.recipe import ClinicalInput, ImageRecipe, InputRecipe
 from ..prediction.result import Prediction
 from .vvit_augmentation import perturbed_copies
 from .vvit_recipe import Augmentation
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 ClinicalRow = dict[str, float | str]
+_MOST_CATEGORIES = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +47,7 @@ class MeasuredLesion:
 
     @property
     def title(self) -> str:
-        return ", ".join(filter(None, (self.patient_id, self.lesion_id)))
+        return ", ".join(filter(None, (self.patient_id or "No id", self.lesion_id)))
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,9 @@ class PredictedLesion:
 
 def lesion_rows(manifest: Manifest) -> list[tuple[int, ...]]:
     """The positions of each lesion's rows, in order of first appearance. Without `lesion_id`, a patient is a lesion."""
-    rows: dict[tuple[str, str], list[int]] = {}
+    rows: dict[tuple[str | int, str], list[int]] = {}
     for position, case in enumerate(manifest.cases):
-        rows.setdefault((case.patient_id, case.lesion_id), []).append(position)
+        rows.setdefault((case.patient_id or position, case.lesion_id), []).append(position)
     return [tuple(each) for each in rows.values()]
 
 
@@ -130,26 +133,81 @@ def lesion_clinical(clinical: Sequence[ClinicalRow], rows: Sequence[int]) -> Cli
     return merged
 
 
-def describe_clinical(name: str, tables: Sequence["DataFrame"], *, most_categories: int = 12) -> ClinicalInput:
-    """Whether the column `name` holds numbers or categories, in those of `tables` that have it."""
-    holders = [(table, column) for table in tables if (column := find_column(table, name))]
+def unknown_categories(table: "DataFrame", inputs: Sequence[ClinicalInput]) -> Iterator[tuple[ClinicalInput, int, str]]:
+    """The input, the row's position and the cell, wherever a cell is none of its input's categories."""
+    for spec in inputs:
+        if spec.categories and not spec.is_site and (column := find_column(table, spec.name)):
+            known = {category.casefold() for category in spec.categories}
+            for position, cell in enumerate(texts(table, column)):
+                if cell.casefold() not in known and not is_missing(cell):
+                    yield spec, position, cell
+
+
+def known_clinical_rows(table: "DataFrame", inputs: Sequence[ClinicalInput]) -> list[ClinicalRow]:
+    """`clinical_rows`, with the `unknown_categories` taken as missing."""
+    rows = clinical_rows(table, inputs)
+    for spec, position, _ in unknown_categories(table, inputs):
+        del rows[position][spec.name]
+    return rows
+
+
+def rare_category_notes(table: "DataFrame", inputs: Sequence[ClinicalInput]) -> list[str]:
+    """What `describe_clinical` left out of `table`, without the values themselves."""
+    return [
+        f"Values of {name} that only one patient has were taken as missing, so that the model does not name them."
+        for name in dict.fromkeys(spec.name for spec, _, _ in unknown_categories(table, inputs))
+    ]
+
+
+def describe_clinical(name: str, tables: Sequence[tuple["DataFrame", Sequence[str]]]) -> ClinicalInput:
+    """Whether the column `name` holds numbers or categories. Each of `tables` comes with its rows' patients.
+
+    Categories are written into the model file. So names and free text must not pass for them, however many rows a
+    patient has, and a value that only one patient has is none.
+    """
+    holders = [(table, column, patients) for table, patients in tables if (column := find_column(table, name))]
     if not holders:
         raise RadiomicsViTError(f"There is no clinical column {name!r}. Add it, or set --clinical-columns.")
-    parsed = [parse_numbers(table, column) for table, column in holders]
-    if sum(len(bad) for _, bad in parsed) <= sum(np.isfinite(values).sum() for values, _ in parsed):
-        for (table, column), (_, bad) in zip(holders, parsed, strict=True):
-            if len(bad):
-                raise RadiomicsViTError(f"{column!r} holds numbers, but {list_cells(table, column, bad)}. Correct it.")
+    parsed = [parse_numbers(table, column) for table, column, _ in holders]
+    words = [
+        cell.casefold()
+        for (table, column, _), (_, bad) in zip(holders, parsed, strict=True)
+        for cell in np.take(texts(table, column), bad).tolist()
+    ]
+    if not words:
         return ClinicalInput(name=name)
-    cells = [cell for table, column in holders for cell in texts(table, column) if not is_missing(cell)]
-    categories = tuple({cell.casefold(): cell for cell in sorted(cells)}.values())
-    # Categories are written into the model file, so names and free text must not pass for them.
-    if len(categories) > min(most_categories, len(cells) / 2):
-        raise RadiomicsViTError(
-            f"The clinical column {name!r} has {len(categories)} different texts in {len(cells)} rows. "
-            f"Expected numbers, or at most {most_categories} categories that recur."
-        )
-    return ClinicalInput(name=name, categories=categories)
+    given = [pair for table, column, patients in holders for pair in zip(texts(table, column), patients, strict=True)]
+    given = sorted(pair for pair in given if not is_missing(pair[0]))
+    spelling = {cell.casefold(): cell for cell, _ in given}
+    patients_with = Counter(key for key, _ in {(cell.casefold(), patient) for cell, patient in given})
+    # Among numbers, a word that patients share is a category, such as BI-RADS 4a. A lone one is a typing error.
+    shared = any(patients_with[word] > 1 for word in words)
+    if shared and len(spelling) <= min(_MOST_CATEGORIES, patients_with.total() / 2):
+        return ClinicalInput(name=name, categories=tuple(spelling[key] for key in spelling if patients_with[key] > 1))
+    for (table, column, _), (_, bad) in zip(holders, parsed, strict=True):
+        if len(bad) and len(words) <= len(given) / 2:
+            raise RadiomicsViTError(f"{column!r} holds numbers, but {list_cells(table, column, bad)}. Correct it.")
+    raise RadiomicsViTError(
+        f"The clinical column {name!r} has {len(spelling)} different texts for {len({each for _, each in given})} "
+        f"patients. Expected numbers, or at most {_MOST_CATEGORIES} categories that patients share."
+    )
+
+
+def as_read(recipe: InputRecipe, manifest: Manifest) -> InputRecipe:
+    """`recipe` with the plane and the frame that all its images were given, so that new ones are measured alike."""
+    cases: dict[str | None, list[Case]] = {}
+    for case in manifest.cases:
+        with suppress(RadiomicsViTError):  # an unknown view fails later, as its own case
+            cases.setdefault(recipe.own_view(case.view), []).extend([] if case.problem else [case])
+
+    def agreed(view: str | None, image: ImageRecipe) -> ImageRecipe:
+        planes = {case.plane for case in cases.get(view, ())}
+        frames = {"-".join(map(str, frame_numbers(case.frame))) for case in cases.get(view, ())}
+        given: dict[str, set[Any]] = {"plane": planes, "frame": frames}
+        return replace(image, **{name: own.pop() for name, own in given.items() if len(own) == 1 and all(own)})
+
+    views = {view: agreed(view, image) for view, image in recipe.views.items()}
+    return replace(recipe, image=recipe.image and agreed(None, recipe.image), views=views)
 
 
 def _measure_case(recipe: InputRecipe, augmentation: Augmentation | None, seed: int, case: Case) -> list[Measurement]:

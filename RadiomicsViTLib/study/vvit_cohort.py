@@ -8,23 +8,31 @@ import numpy as np
 
 from ..arrays import Array, Bools, Floats
 from ..cohort.manifest import Manifest
-from ..cohort.outcomes import Outcomes, OutcomeSpec, lesion_outcomes, read_outcomes
+from ..cohort.outcomes import FEWEST_PATIENTS, Outcomes, OutcomeSpec, lesion_outcomes, read_outcomes
 from ..cohort.runner import RunSettings
 from ..cohort.tables import column_key, find_column, require_column, texts
 from ..errors import RadiomicsViTError
 from ..prediction.inputs import Inputs, Measured, assemble, encode_clinical
 from ..prediction.recipe import CLINICAL, LESION, InputRecipe, column_name
-from ..prediction.traits import VOLUME
+from ..prediction.traits import VOLUME, pixel_size_notes
+from .splits import id_key
 from .vvit_auto import suited_recipe
-from .vvit_cases import MeasuredLesion, clinical_rows, describe_clinical, lesion_clinical, lesion_rows, measure_lesions
+from .vvit_cases import (
+    MeasuredLesion,
+    as_read,
+    describe_clinical,
+    known_clinical_rows,
+    lesion_clinical,
+    lesion_rows,
+    measure_lesions,
+    rare_category_notes,
+)
 from .vvit_recipe import TrainingRecipe
 from .vvit_table import lesion_columns
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FEWEST_PATIENTS = 5
-"""In each class."""
 _VOXEL_VOLUME = column_name(LESION, "original_shape_VoxelVolume")
 
 
@@ -51,6 +59,7 @@ class Cohort:
     samples: tuple[Sample, ...]
     outcomes: Outcomes
     failures: tuple[MeasuredLesion, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def has_images(self) -> Bools:
@@ -91,28 +100,27 @@ def load_cohort(
     All that can be wrong with the tables is refused before the first image is measured.
     """
     run, table = run or RunSettings(), manifest.table
-    if leaks := {*map(column_key, recipe.clinical)} & {*map(column_key, (*outcome.columns, "patient_id", "lesion_id"))}:
+    taken = (*outcome.columns, "patient_id", manifest.patient_column or "", "lesion_id")
+    if leaks := {*map(column_key, recipe.clinical)} & {*map(column_key, taken)}:
         raise RadiomicsViTError(f"{leaks.pop()} is the outcome or an id, so it cannot be a clinical input.")
-    clinical = tuple(
-        describe_clinical(name, [table, *([] if features is None else [features])]) for name in recipe.clinical
-    )
-    lesions, by_row = lesion_rows(manifest), clinical_rows(table, clinical)
+    tables = [(table, [case.patient_id for case in manifest.cases])]
+    if features is not None:
+        tables.append((features, texts(features, require_column(features, "patient_id", "the patients"))))
+    clinical = tuple(describe_clinical(name, tables) for name in recipe.clinical)
+    by_table = [read_outcomes(each, outcome, patients) for each, patients in tables]
+    by_table[0].check_predicted(recipe.card.outcome)
+    lesions, by_row = lesion_rows(manifest), known_clinical_rows(table, clinical)
     encoded = [encode_clinical(clinical, lesion_clinical(by_row, rows)) for rows in lesions]
     owners = np.repeat(np.arange(len(lesions)), [len(rows) for rows in lesions])[np.argsort(np.concatenate(lesions))]
-    outcomes = lesion_outcomes(
-        table, read_outcomes(table, outcome, [case.patient_id for case in manifest.cases]), owners
-    )
+    outcomes = lesion_outcomes(table, by_table[0], owners)
     groups = {
         name: texts(table, column) for name in recipe.validation.subgroups if (column := find_column(table, name))
     }
     if features is None:
         outcomes.require_both_classes(FEWEST_PATIENTS, "Training")
-    else:
-        patients = texts(features, require_column(features, "patient_id", "the patients"))
-        table_outcomes = read_outcomes(features, outcome, patients)
 
     image = suited_recipe(manifest, run) if recipe.image == "auto" else recipe.image
-    inputs = InputRecipe(image=image, views=recipe.views, clinical=clinical)
+    inputs = as_read(InputRecipe(image=image, views=recipe.views, clinical=clinical), manifest)
     measured = list(measure_lesions(manifest, inputs, run, augmentation=recipe.augmentation, seed=seed))
     others = {name: list(measure_lesions(other, inputs, run)) for name, other in (other_masks or {}).items()}
     failures = tuple(lesion for lesion in measured if lesion.error)
@@ -138,11 +146,18 @@ def load_cohort(
         )
         for at, own in assembled.items()
     )
+    notes = [note for each, _ in tables for note in rare_category_notes(each, clinical)]
+    notes += pixel_size_notes(sample.traits for sample in samples)
     cohort = Cohort(
-        recipe=inputs, columns=columns, samples=samples, outcomes=outcomes.take(list(assembled)), failures=failures
+        recipe=inputs,
+        columns=columns,
+        samples=samples,
+        outcomes=outcomes.take(list(assembled)),
+        failures=failures,
+        notes=tuple(dict.fromkeys(notes)),
     )
     if features is not None:
-        cohort = _with_table(cohort, features, table_outcomes)
+        cohort = _with_table(cohort, features, by_table[1])
     cohort.outcomes.require_both_classes(FEWEST_PATIENTS, "Training")
     return cohort
 
@@ -153,8 +168,9 @@ def _with_table(cohort: Cohort, table: "DataFrame", outcomes: Outcomes) -> Cohor
     cohort = cohort.select([name for name in cohort.columns if name in features or not name.startswith(f"{LESION}:")])
     if "" in outcomes.patients:
         raise RadiomicsViTError("A row of the feature table has no patient_id. Fill it in, or delete the row.")
-    new = np.flatnonzero(~np.isin(outcomes.patients, cohort.outcomes.patients))
-    clinical, samples = clinical_rows(table, cohort.recipe.clinical), []
+    listed, imaged_ids = ([id_key(patient) for patient in each.patients] for each in (outcomes, cohort.outcomes))
+    new = np.flatnonzero(~np.isin(listed, imaged_ids))
+    clinical, samples = known_clinical_rows(table, cohort.recipe.clinical), []
     for row in new:
         values = {name: column[row] for name, column in features.items()}
         values |= encode_clinical(cohort.recipe.clinical, clinical[row])
@@ -170,8 +186,8 @@ def _with_table(cohort: Cohort, table: "DataFrame", outcomes: Outcomes) -> Cohor
             )
         )
     own, added = cohort.outcomes, outcomes.take(new)
-    in_table = np.isin(own.patients, outcomes.patients).tolist()
-    imaged = [replace(sample, in_table=listed) for sample, listed in zip(cohort.samples, in_table, strict=True)]
+    in_table = np.isin(imaged_ids, listed).tolist()
+    imaged = [replace(sample, in_table=both) for sample, both in zip(cohort.samples, in_table, strict=True)]
     joined = {
         name: np.concatenate([getattr(own, name), getattr(added, name)])
         for name in ("patients", "labels", "times", "events")

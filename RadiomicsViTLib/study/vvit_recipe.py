@@ -2,7 +2,7 @@
 
 import fnmatch
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -59,6 +59,8 @@ class TrainingRecipe:
 
     card: Card = field(default_factory=Card)
     """The card's words. Training adds the figures, and fills in what is left empty."""
+    written_for: int | None = None
+    """The number of labelled lesions in the cohort that `card` describes, if it describes one."""
     image: Literal["auto"] | ImageRecipe | None = "auto"
     """"auto" suits the preparation to the first images, without looking at outcomes."""
     views: dict[str, ImageRecipe] = field(default_factory=dict)
@@ -70,6 +72,13 @@ class TrainingRecipe:
     architecture: Architecture = field(default_factory=Architecture)
     training: Training = field(default_factory=Training)
     validation: Validation = field(default_factory=Validation)
+
+    def for_cohort(self, lesions: int) -> "TrainingRecipe":
+        """Without the name, history and credits of another cohort than this one of `lesions` labelled lesions."""
+        if self.written_for in (None, lesions):
+            return self
+        card = Card(outcome=self.card.outcome, intended_input=self.card.intended_input)
+        return replace(self, card=card, validation=replace(self.validation, designs_tried=None))
 
     def inputs_among(self, columns: Sequence[str]) -> list[str]:
         """The `columns` that `keep` and `drop` leave. Clinical values are always kept."""

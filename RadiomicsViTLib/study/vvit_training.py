@@ -9,23 +9,27 @@ import numpy as np
 
 from ..arrays import Floats
 from ..cohort.manifest import Manifest, read_manifest
-from ..cohort.outcomes import OutcomeSpec
+from ..cohort.outcomes import FEWEST_PATIENTS, OutcomeSpec
 from ..cohort.runner import Cancelled, RunSettings
 from ..cohort.tables import find_column, read_table
 from ..files import PathLike
 from ..optional import require
 from ..prediction.card import WITHOUT_CLINICAL
 from ..prediction.model import Model
+from ..prediction.novelty import mean_of_known
 from ..prediction.recipe import CLINICAL
 from ..vvit.architecture import check_between
 from .evaluation import evaluate_predictions
 from .findings import Findings, LeftOut
+from .manifest_loading import NOT_MEASURED
+from .splits import most_folds
+from .summaries import summarise_features
 from .vvit_card import write_card
-from .vvit_cohort import FEWEST_PATIENTS, Cohort, load_cohort
+from .vvit_cohort import Cohort, load_cohort
 from .vvit_fitting import fit_model
 from .vvit_recipe import TrainingRecipe, load_recipe
 from .vvit_validation import Fit, cross_validate, score, split_by_slice
-from .wording import cohort_sentence, interval_sentence, size_notes
+from .wording import cohort_sentence, id_notes, interval_sentence, size_notes
 
 
 def train(
@@ -65,10 +69,11 @@ def train(
         run=run,
         seed=seed,
     )
+    recipe = recipe.for_cohort(int(measured.outcomes.known.sum()))
     cohort = measured.select(recipe.inputs_among(measured.columns))
     table_only = cohort.take(np.flatnonzero(~cohort.has_images))
     transfers = min(table_only.outcomes.patients_by_class()) >= FEWEST_PATIENTS
-    folds = min(recipe.validation.folds, len(set(cohort.outcomes.patients)))
+    folds = min(recipe.validation.folds, most_folds(cohort.outcomes.patients))
     fits = folds * recipe.validation.repeats + 1 + paper_protocol + transfers
     epochs, fit_seeds = itertools.count(1), itertools.count(seed)
 
@@ -86,7 +91,7 @@ def train(
     card = write_card(
         cohort, recipe, held_out, evaluation, _transfer(cohort, table_only, fit) if transfers else {}, seed
     )
-    unlabelled = np.flatnonzero(~cohort.outcomes.known)
+    unknown = np.flatnonzero(~cohort.outcomes.followed)
     return Findings(
         command="train",
         title=f"vViT for the probability of {card.outcome}",
@@ -97,15 +102,21 @@ def train(
         inputs=cohort.columns,
         unused=dict.fromkeys(sorted(set(measured.columns) - set(cohort.columns)), "dropped by the recipe"),
         left_out=[
-            *(
-                LeftOut(each.patient_id, each.lesion_id, "could not be measured", each.error)
-                for each in cohort.failures
-            ),
-            *(LeftOut(cohort.outcomes.patients[at], cohort.samples[at].name, "has no label") for at in unlabelled),
+            *(LeftOut(each.patient_id, each.lesion_id, NOT_MEASURED, each.error) for each in cohort.failures),
+            *(LeftOut(cohort.outcomes.patients[at], cohort.samples[at].name, "no outcome") for at in unknown),
         ],
-        notes=[*manifest.notes, *size_notes(cohort.outcomes), *recipe.card.limits],
+        notes=[
+            *manifest.notes,
+            *cohort.notes,
+            *size_notes(cohort.outcomes),
+            *id_notes(cohort.outcomes),
+            *recipe.card.limits,
+        ],
         paper=evaluate_predictions(split_by_slice(cohort, fit, seed), seed=seed) if paper_protocol else None,
         paper_method="70% of the slices were trained on and the other 30% scored, without regard to the patient.",
+        features=summarise_features(
+            cohort.columns, np.array([mean_of_known(sample.values) for sample in cohort.samples]), cohort.outcomes
+        ),
         model=replace(model, card=card),
         extra={"card": dataclasses.asdict(card)},
         failures=[f"{each.title}: {each.error}" for each in cohort.failures],

@@ -50,10 +50,9 @@ def cross_validate(measured: Cohort, recipe: TrainingRecipe, fit: Fit, seed: int
 
     slices, thresholds, flagged = np.empty((validation.repeats, len(owners))), blank(), blank()
     variants, baselines = defaultdict[str, Floats](blank), defaultdict[str, Floats](blank)
-    for repeat in range(validation.repeats):
-        folds = patient_folds(
-            cohort.outcomes.patients, cohort.outcomes.labels, folds=validation.folds, seed=seed + repeat
-        )
+    patients, labels, seeds = cohort.outcomes.patients, cohort.outcomes.labels, range(seed, seed + validation.repeats)
+    fold_numbers = np.array([patient_folds(patients, labels, folds=validation.folds, seed=each) for each in seeds])
+    for repeat, folds in enumerate(fold_numbers):
         for train, test in train_test_rows(folds):
             model, samples = fit(cohort.take(train)), cohort.take(test).samples
             rows = np.vstack([sample.values for sample in samples])
@@ -81,6 +80,7 @@ def cross_validate(measured: Cohort, recipe: TrainingRecipe, fit: Fit, seed: int
         lesions=[sample.name for sample in cohort.samples],
         slice_lesions=owners[sliced] if sliced.any() else None,
         slice_probabilities=slices[:, sliced] if sliced.any() else None,
+        folds=fold_numbers,
     )
     return HeldOut(predictions=predictions, variants=dict(variants), baselines=dict(baselines), flagged=flagged)
 
@@ -116,10 +116,8 @@ def _baseline_cohorts(measured: Cohort, cohort: Cohort, recipe: TrainingRecipe) 
     yield LOGISTIC, cohort
     if clinical := [column for spec in cohort.recipe.clinical for column in spec.columns]:
         yield LOGISTIC_WITHOUT_CLINICAL, cohort.select([name for name in cohort.columns if name not in clinical])
-        yield (
-            f"{' and '.join(spec.name for spec in cohort.recipe.clinical).capitalize()} alone",
-            cohort.select(clinical),
-        )
+        names = " and ".join(spec.name for spec in cohort.recipe.clinical)
+        yield f"{names[0].upper()}{names[1:]} alone", cohort.select(clinical)
     for name, patterns in recipe.validation.baselines.items():
         yield name, measured.select(matching(measured.columns, patterns))
     tokens = group_columns(cohort.columns).values()

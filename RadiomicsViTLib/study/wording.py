@@ -14,6 +14,7 @@ from .loading import Loaded
 from .preparation import FEWEST_PATIENTS_AT_A_SITE
 from .recipe import WORDS
 from .sample import Sample
+from .splits import most_folds
 from .validation import Validation
 
 _FEW_IN_A_CLASS = 20
@@ -36,9 +37,9 @@ def cohort_sentence(outcomes: Outcomes) -> str:
         f"{(outcomes.labels == 1).sum()} positive ({outcomes.positive}) and "
         f"{(outcomes.labels == 0).sum()} negative ({outcomes.negative})."
     )
-    if outcomes.horizon is not None and not known.all():
+    if censored := outcomes.censored.sum():
         text += (
-            f" Another {(~known).sum()} were censored before the horizon and had no label; the rest were weighted by "
+            f" Another {censored} were censored before the horizon and had no label; the rest were weighted by "
             "the inverse probability of censoring, and all entered the Kaplan-Meier curves and Harrell's C-index."
         )
     return text
@@ -65,7 +66,7 @@ def _steps(loaded: Loaded, validation: Validation) -> Iterator[str]:
     clinical = f", with {listed(each.name for each in loaded.clinical)}" if loaded.clinical else ""
     yield f"The inputs were {(~sample.clinical).sum()} features{clinical}."
     folds, repeats = len(validation.repeats[0]), len(validation.repeats)
-    scheme = "leave-one-patient-out" if folds == len(set(sample.outcomes.patients)) else f"stratified {folds}-fold"
+    scheme = "leave-one-patient-out" if folds == most_folds(sample.outcomes.patients) else f"stratified {folds}-fold"
     yield (
         f"Performance was estimated by {scheme} cross-validation{f', repeated {repeats} times' * (repeats > 1)}, "
         "with all rows of a patient in one fold. Every step that follows was fitted on the training patients alone."
@@ -117,6 +118,15 @@ def size_notes(outcomes: Outcomes) -> list[str]:
     return [f"The smaller class has only {fewest} patients, so every figure here is very uncertain."]
 
 
+def id_notes(outcomes: Outcomes) -> list[str]:
+    if most_folds(outcomes.patients) == len(set(outcomes.patients)):
+        return []
+    return [
+        "Some ids differ only in case or in leading zeros. They were kept in one fold, but counted as different "
+        "patients. If they are one, spell them alike."
+    ]
+
+
 def study_notes(sample: Sample, features: FeatureSummary) -> Iterator[str]:
     """Signs that the figures may mislead, which folds by patient cannot mend."""
     outcomes = sample.outcomes
@@ -125,8 +135,7 @@ def study_notes(sample: Sample, features: FeatureSummary) -> Iterator[str]:
     enough = np.minimum(table["n_positive"], table["n_negative"]) >= 10
     if perfect := [table["feature"][at] for at in np.flatnonzero(enough & (table["auc"] > 0.995))]:
         yield f"These alone separate the classes: {', '.join(perfect[:5])}. Check that they were known beforehand."
-    if len(set(map(str.casefold, outcomes.patients))) < len(set(outcomes.patients)):
-        yield "Some ids differ only in case. If they are one patient, the AUC is too high: spell them alike."
+    yield from id_notes(outcomes)
     first: dict[bytes, str] = {}
     rows = zip(sample.values[:, : (~sample.clinical).sum()], outcomes.patients[sample.owners], strict=True)
     if (~sample.clinical).sum() >= 10 and (

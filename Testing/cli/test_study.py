@@ -68,6 +68,41 @@ def test_a_messy_spreadsheet_gives_the_result_of_the_clean_table_and_a_model_for
     np.testing.assert_allclose(pd.read_csv(tmp_path / "p.csv")["probability"], expected)
 
 
+def test_a_table_model_takes_its_table_wherever_it_is_named_and_by_any_id(tmp_path, capsys):
+    table, model = tmp_path / "t.csv", tmp_path / "model.rvit"
+    made_up(20, rows=2).rename(columns={"patient_id": "MRN"}).to_csv(table, index=False)
+    options = ["--outcome", "diagnosis", "--patient", "MRN"]
+    assert command("study", table, *options, "-o", tmp_path, *QUICK) == 0
+    for source in (["--table", table], ["--manifest", table], [table]):
+        assert command("predict", *source, "--patient", "MRN", "--model", model, "-o", tmp_path / "p.csv") == 0
+        assert pd.read_csv(tmp_path / "p.csv")["patient_id"].tolist() == [f"P{at:03}x" for at in range(20)]
+    assert command("evaluate", "--manifest", table, *options, "--model", model, "-o", tmp_path / "test") == 0
+    assert results(tmp_path / "test")["patients"] == 20
+
+
+def test_a_second_run_leaves_no_table_of_the_first(tmp_path):
+    frame = made_up(20)
+    study(frame.assign(diagnosis=frame["diagnosis"][1:]), output=tmp_path)
+    assert (tmp_path / "left_out.csv").exists()
+    (tmp_path / "slices_test.csv").write_text("the user's own")
+    study(frame, output=tmp_path)
+    assert not (tmp_path / "left_out.csv").exists()
+    assert (tmp_path / "slices_test.csv").exists()
+
+
+def test_a_model_from_pictures_with_a_pixel_size_flags_a_picture_without(cohort):
+    table = pd.read_csv(cohort / "one.csv").assign(pixel_size_mm=0.4)
+    table.to_csv(cohort / "sized.csv", index=False)
+    model, files = (
+        study(cohort / "sized.csv", outcome="malignant").model,
+        (cohort / "1CCimage.png", cohort / "1CCmask.png"),
+    )
+    assert rv.predict(*files, model=model, spacing=(0.4, 0.4)).in_domain
+    assert "pixel size" in rv.predict(*files, model=model).out_of_domain[0]
+    table.assign(pixel_size_mm=table["pixel_size_mm"][1:]).to_csv(cohort / "sized.csv", index=False)
+    assert "from 0.4 to 1" in study(cohort / "sized.csv", outcome="malignant").notes[0]
+
+
 def test_a_manifest_gives_a_model_that_runs_on_images_and_that_evaluate_agrees_with(cohort, tmp_path):
     manifest, model = ["--manifest", cohort / "one.csv", "--outcome", "malignant"], tmp_path / "study" / "model.rvit"
     assert command("study", *manifest, "-o", model.parent, "--clinical-columns", "age", "--min-icc", "0.6", *QUICK) == 0

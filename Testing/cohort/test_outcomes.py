@@ -48,6 +48,7 @@ def test_two_classes_are_understood_and_missing_stays_missing(cells, positive, n
         (["benign", "benign", "malignant", "malignant", "malginant"], None, "row 6 has 'malginant'"),
         (["benign", "malignant", "malginant"], "malignant", "Expected two classes"),
         (["benign", "benign"], None, "needs two classes"),
+        (["1", "1", "0", "0", "-1"], None, "row 6 has '-1'"),
         (["a", "b"], "c", "given as 'c'"),
     ],
 )
@@ -62,6 +63,62 @@ def test_the_censored_have_no_label_and_pass_their_weight_on():
     np.testing.assert_allclose(outcomes.weights, [1, 0, 4 / 3, 4 / 3, 4 / 3, 0])
     assert outcomes.followed.tolist() == [True] * 5 + [False]
     np.testing.assert_allclose(outcomes.take([0, 2, 3]).weights, 1)
+
+
+def followed(time, event, horizon=12, cells=(1, 0)):
+    table = table_of(**{time: [5, 20], event: cells})
+    return read_outcomes(table, OutcomeSpec(time=time, event=event, horizon=horizon), table["id"])
+
+
+@pytest.mark.parametrize(
+    ("time", "event", "positive"),
+    [
+        ("OS (months)", "status (1 = dead, 0 = censored)", "alive at 12 months"),
+        ("os_5years", "event", "alive at 12 days"),
+        ("FollowUpWeeks", "Recurrence", "free of recurrence at 12 weeks"),
+        ("PFS_days", "event", "free of PFS events at 12 days"),
+    ],
+)
+def test_the_outcome_is_stated_in_the_tables_own_unit_and_event(time, event, positive):
+    outcomes = followed(time, event)
+    assert (outcomes.positive, outcomes.labels.tolist()) == (positive, [0, 1])
+
+
+@pytest.mark.parametrize("event", ["censored", "Censor", "is_alive"])
+def test_an_event_column_whose_1_may_be_a_survivor_needs_words(event):
+    with pytest.raises(RadiomicsViTError, match="1 must be a death"):
+        followed("days", event)
+    assert followed("days", event, cells=("dead", "alive")).labels.tolist() == [0, 1]
+
+
+def named(column, cells, positive=None):
+    table = table_of(**{column: cells})
+    return read_outcomes(table, OutcomeSpec(column=column, positive=positive), table["id"])
+
+
+@pytest.mark.parametrize(
+    ("predicted", "outcomes"),
+    [
+        ("malignancy", lambda: named("is_benign", [0, 1])),
+        ("malignancy", lambda: named("malignant", [0, 1], "0")),
+        ("malignancy", lambda: named("result", ["B", "M"], "B")),
+        ("being alive at 365 days", lambda: named("died_1y", ["yes", "no"])),
+        ("being alive at 365 days", lambda: named("status", ["dead", "alive"], "dead")),
+        ("being alive at 365 days", lambda: followed("days", "event")),
+        ("dead = 1", lambda: followed("days", "event")),
+    ],
+)
+def test_a_model_is_not_scored_against_the_opposite_class_or_another_horizon(predicted, outcomes):
+    with pytest.raises(RadiomicsViTError, match="The model gives the probability of"):
+        outcomes().check_predicted(predicted)
+
+
+def test_the_same_outcome_in_other_words_needs_no_note_and_an_unclear_one_gets_one():
+    assert named("result", ["B", "M"]).check_predicted("malignancy") == []
+    assert named("is_benign", [0, 1], "0").check_predicted("malignancy") == []
+    assert followed("months", "event").check_predicted("being alive at 365 days") == []
+    assert "mean the same" in named("target", [0, 1]).check_predicted("malignancy")[0]
+    assert "mean the same" in named("alive", [0, 1]).check_predicted("being alive at 365 days")[0]
 
 
 def test_a_patient_with_many_lesions_is_censored_once():

@@ -137,3 +137,16 @@ def test_any_text_gives_a_table_or_a_refusal(tmp_path_factory, text):
     with contextlib.suppress(RadiomicsViTError):
         table = read_table(saved(tmp_path_factory.getbasetemp(), text))
         assert all(len(parse_numbers(table, name)[0]) == len(table) for name in table.columns)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_decimals_typed_with_a_comma_among_stored_numbers_are_never_thousands(step):
+    def read(*cells):
+        return numbers(read_table(pd.DataFrame({"id": "P", "x": cells[::step]})), "x").tolist()[::step]
+
+    assert read(5.125, "4,875", "6,25") == [5.125, 4.875, 6.25]
+    assert read("5.12", "4,875", "1,250.5") == [5.12, 4875, 1250.5]
+    with pytest.raises(RadiomicsViTError, match="'4,875': the comma could mark"):
+        read(5.125, "4,875")
+    with pytest.raises(RadiomicsViTError, match=r"'4\.875': the point could mark"):
+        read("5,12", "4.875")

@@ -47,6 +47,56 @@ def test_ids_outcomes_and_diagnostics_are_never_features_unasked():
     assert loaded(made_up(), {"exclude": ["F[2-5]"]}).sample.columns == ("f0", "f1")
 
 
+def test_a_serial_number_is_no_feature_under_any_name_and_in_any_order():
+    frame = made_up().sort_values("diagnosis").assign(Nummer=np.delete(np.arange(70), np.s_[::7])).sort_index()
+    frame["count"] = np.arange(60) ** 2
+    assert loaded(frame).sample.columns == loaded(pd.concat([frame, frame])).sample.columns == (*FEATURES, "count")
+
+
+def test_the_event_under_another_name_is_no_feature():
+    days, died = np.arange(60) * 13.5, np.arange(60) % 3 > 0
+    frame = made_up().assign(days=days, died=died, verstorben=died + 1)
+    assert study(frame, outcome=OutcomeSpec(time="days", event="died")).unused["verstorben"] == "a copy of the event"
+
+
+@pytest.mark.parametrize("folds", [4, "leave-one-out"])
+def test_ids_that_differ_in_case_or_zeros_stay_in_one_fold(folds):
+    frame = made_up(12)
+    again = frame.assign(patient_id=[f"p{number}X" for number in range(12)])
+    predictions = study(pd.concat([frame, again]), {"folds": folds}).evaluation.predictions
+    fold = dict(zip(predictions.outcomes.patients, predictions.folds[0], strict=True))
+    assert [fold[each] for each in frame["patient_id"]] == [fold[each] for each in again["patient_id"]]
+    assert len(set(fold.values())) == (4 if folds == 4 else 12)
+
+
+def test_no_text_that_only_one_patient_has_enters_a_model():
+    frame = made_up(12, rows=4, prevalence=0.5)
+    with pytest.raises(RadiomicsViTError, match="12 different texts for 12 patients"):
+        study(frame.assign(surname=frame["patient_id"] + "son"), {"clinical": ["surname"]})
+    frame["sex"] = np.repeat(["ask Mrs Doe", *"FM" * 5, "F"], 4)
+    findings = study(frame, {"clinical": ["sex"]})
+    assert findings.model.columns[6:] == ("clinical:sex=F", "clinical:sex=M")
+    assert "only one patient" in findings.notes[0]
+    results, blank = (predict_table(findings.model, each) for each in (frame, frame.replace("ask Mrs Doe", "")))
+    assert results.out_of_domain[0] == ["The sex is 'ask Mrs Doe', and the model knows only F, M."]
+    np.testing.assert_array_equal(results.probabilities, blank.probabilities)
+
+
+def test_birads_is_categories_and_a_typing_error_among_numbers_is_not():
+    frame = made_up().assign(birads=["2", "3", "3", "4a", "5"] * 12, kps=["9O", *[70, 80] * 29, 90])
+    assert loaded(frame, {"clinical": ["birads"]}).clinical[0].categories == ("2", "3", "4a", "5")
+    with pytest.raises(RadiomicsViTError, match="row 2 has '9O'"):
+        loaded(frame, {"clinical": ["kps"]})
+
+
+def test_a_model_of_a_few_unrelated_features_flags_other_units_and_says_what_it_filled_in():
+    model, other = study(made_up()).model, made_up(200, seed=1)
+    assert np.mean([bool(each) for each in predict_table(model, other).out_of_domain]) < 0.05
+    assert all(predict_table(model, other.assign(**other[list(FEATURES)] * 1000)).out_of_domain)
+    assert predict_table(model, other.assign(f0=other["f0"][3:])).notes[0].startswith("3 lesions lack some")
+    assert "averaged as the slices" in predict_table(model, made_up(rows=2)).notes[0]
+
+
 def test_of_a_batch_extraction_only_the_features_are_used():
     frame = made_up().rename(columns={"f0": "original_firstorder_Mean"}).assign(image="a.png", mask="b.png")
     assert loaded(frame).sample.columns == ("original_firstorder_Mean",)
@@ -99,6 +149,7 @@ def test_a_perfect_score_on_few_patients_still_has_an_interval():
     metrics = study(made_up(20, 2, effect=30)).evaluation.metrics
     exact = binomtest(8, 8).proportion_ci().low
     assert (metrics["auc"].value, metrics["auc"].low, metrics["sensitivity"].low) == pytest.approx((1, exact, exact))
+    assert np.isnan(metrics["calibration_slope"].value)
 
 
 def test_lesions_are_scored_apart_and_split_by_patient():

@@ -3,18 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import RadiomicsViTLib as rv
 from RadiomicsViTLib.cohort.manifest import read_manifest
 from RadiomicsViTLib.cohort.outcomes import Outcomes, OutcomeSpec
 from RadiomicsViTLib.cohort.runner import RunSettings
+from RadiomicsViTLib.cohort.tables import read_table
 from RadiomicsViTLib.features.settings import FeatureSettings
 from RadiomicsViTLib.files import write_csv
 from RadiomicsViTLib.imaging.phantom import tumour_phantom
+from RadiomicsViTLib.prediction.card import Card
 from RadiomicsViTLib.prediction.recipe import InputRecipe
 from RadiomicsViTLib.stats.metrics import auc
-from RadiomicsViTLib.study.vvit_cases import predict_lesions
+from RadiomicsViTLib.study.vvit_cases import as_read, predict_lesions
 from RadiomicsViTLib.study.vvit_cohort import Cohort, Sample, load_cohort
 from RadiomicsViTLib.study.vvit_fitting import equalise_sources, fit_model
 from RadiomicsViTLib.study.vvit_recipe import Augmentation, TrainingRecipe, Validation, load_recipe, recipe_names
@@ -61,9 +64,11 @@ def test_censoring_augmentation_and_clinical_values_go_through_training_and_pred
     outcome = OutcomeSpec(time="days", event="died")
     findings = train(manifest, outcome, recipe=recipe, run=HERE)
     assert findings.auc > 0.9
-    assert [(each.patient, each.reason) for each in findings.left_out] == [("patient000", "has no label")]
+    assert (findings.left_out, findings.summary()["lesions_without_label"]) == ([], 1)
     assert findings.model.card.outcome == "being alive at 365 days"
     assert findings.model.recipe.image.intensity == "median"
+    age = findings.features.table["feature"].index("clinical:age")
+    assert findings.features.table["mean_negative"][age] == np.mean([40 + n * 7 % 30 for n in range(1, 16, 2)])
     cohort = load_cohort(read_manifest(manifest), outcome, recipe, run=HERE)
     assert not np.array_equal(cohort.samples[1].copies[0][0], cohort.samples[1].values[0])
     for sample, result in zip(
@@ -137,6 +142,48 @@ def test_the_breast_mri_recipes_train_and_predict_with_views_missing(tmp_path, n
 def test_inputs_that_cannot_be_right_are_refused(manifest, changes, message):
     with pytest.raises(rv.RadiomicsViTError, match=message):
         train(manifest, DIAGNOSIS, recipe=quick(**changes), run=HERE)
+
+
+def changed(manifest, name, change):
+    change(pd.read_csv(manifest)).to_csv(manifest.with_name(name), index=False)
+    return manifest.with_name(name)
+
+
+def test_a_named_recipe_on_another_cohort_states_that_cohorts_outcome_and_no_history_of_its_own(manifest):
+    recipe = quick("glioma-survival", augmentation=Augmentation())
+    unknown = changed(manifest, "unknown.csv", lambda table: table.assign(days=table["days"].drop(1)))
+    findings = train(unknown, OutcomeSpec(time="days", event="died", horizon=400), recipe=recipe, run=HERE)
+    card = findings.model.card
+    assert (card.name, card.outcome, card.citations) == ("model", "being alive at 400 days", ())
+    assert "Another 1 were censored" in card.cohort
+    assert "only 7 patients" in card.limits[-1]
+    assert [(each.patient, each.reason) for each in findings.left_out] == [("patient001", "no outcome")]
+    assert recipe.for_cohort(447) is recipe
+
+
+def test_a_card_that_names_the_other_class_is_refused(manifest):
+    with pytest.raises(rv.RadiomicsViTError, match="probability of malignancy, but the positive class here is benign"):
+        train(manifest, replace(DIAGNOSIS, positive="benign"), recipe=quick(card=Card(outcome="malignancy")), run=HERE)
+
+
+def test_the_model_measures_new_images_in_the_plane_and_frame_that_it_was_trained_on(manifest):
+    recipe = InputRecipe(image=load_recipe("breast-dce").image)
+    by_option = as_read(recipe, read_manifest(manifest, frame=(1, 0), plane="coronal")).image
+    by_column = as_read(recipe, read_manifest(changed(manifest, "frames.csv", lambda table: table.assign(frame="3"))))
+    assert (by_option.frame, by_option.plane, by_column.image.frame) == ("1-0", "coronal", "3")
+    assert as_read(recipe, read_manifest(manifest)) == recipe
+    cohort = load_cohort(read_manifest(manifest, plane="stored"), DIAGNOSIS, quick("paper"), run=HERE)
+    assert cohort.recipe.image.plane == "stored"
+
+
+def test_a_patient_whose_id_lost_its_zeros_in_the_feature_table_is_not_added_again(manifest, tmp_path):
+    rows = [[f"Patient{number}", number % 2, 100 + number, 900] for number in range(12, 20)]
+    names = ["patient_id", "diagnosis", "original_firstorder_Median", "original_shape_VoxelVolume"]
+    write_csv(tmp_path / "table.csv", names, rows)
+    cohort = load_cohort(
+        read_manifest(manifest), DIAGNOSIS, quick(), features=read_table(tmp_path / "table.csv"), run=HERE
+    )
+    assert cohort.outcomes.patients[16:].tolist() == ["Patient16", "Patient17", "Patient18", "Patient19"]
 
 
 def test_too_few_patients_are_refused(tmp_path):
