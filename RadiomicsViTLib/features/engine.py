@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Bools, Floats
 from .batch import Batch
-from .catalogue import SHAPES, column_names, select
+from .catalogue import SHAPES
 from .discretisation import whole_levels
 from .family import Family
 from .firstorder import FIRSTORDER
@@ -19,23 +19,13 @@ _BOX_VOXELS_PER_BATCH = 1 << 23
 np.empty(30 << 20, np.uint8)
 
 
-def compute_features(
-    values: Array, mask: Bools, spacing: Sequence[float], *, by_slice: bool, settings: FeatureSettings
-) -> tuple[tuple[str, ...], Floats]:
-    """Column names and (rows, features) for `values` and `mask` (z, y, x), with `spacing` along (x, y, z).
-
-    There is one row, or with `by_slice` one for each slice that the mask touches. Filters are not applied.
-    """
-    families = select(settings, planar=by_slice)
-    names = column_names(families, "fusco" if settings.feature_set == "fusco" else "original")
-    compute = slice_features if by_slice else volume_features
-    return tuple(names), compute(values, mask, spacing, families, settings)
-
-
 def slice_features(
     values: Array, mask: Bools, spacing: Sequence[float], families: Sequence[Family], settings: FeatureSettings
 ) -> Floats:
-    """(slices that the mask touches, features). Each slice is binned on its own."""
+    """(slices that the mask touches, features), for `values` and `mask` (z, y, x) with `spacing` along (x, y, z).
+
+    Each slice is binned on its own.
+    """
     batches = (
         Batch(part[:, None], inside, (1.0, spacing[1], spacing[0]), (1, 2), settings)
         for part, inside in _stacks(values, mask)

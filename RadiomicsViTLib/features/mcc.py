@@ -22,9 +22,10 @@ _TINY = 1e-36
 
 def second_singular_values(pairs: Distributions, rows: Segments, lower: Ints, upper: Ints, row_sums: Floats) -> Floats:
     """(matrices,). `lower` and `upper` place each cell of `pairs` among the `rows` of all matrices."""
-    roots = np.sqrt(row_sums)
-    entries = pairs.counts / (roots.take(lower) * roots.take(upper))
-    top = roots / rows.spread(np.sqrt(2 * pairs.totals))
+    # PyRadiomics adds one rounding step to p(i) p(j). Between the rarest levels of a large lesion, that shows.
+    offset = pairs.cells.spread(np.finfo(float).eps * (2 * pairs.totals) ** 2)
+    entries = pairs.counts / np.sqrt(row_sums.take(lower) * row_sums.take(upper) + offset)
+    top = np.sqrt(row_sums / rows.spread(2 * pairs.totals))
     i, j = rows.position.take(lower), rows.position.take(upper)
     with_diagonal_doubled = (entries + entries * (i == j)).astype(np.float32)
 

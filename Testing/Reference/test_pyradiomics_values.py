@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import RadiomicsViTLib as rv
+from RadiomicsViTLib.features.extraction import ENGINES
 from Testing.features.regions import SPACING, assert_same_tables, awkward, ball, textured
 
 pytest.importorskip("radiomics")
@@ -77,6 +78,16 @@ def test_widely_spaced_levels_agree():
     image, mask = awkward(5)
     image[3, 8, 9], mask[3, 8, 9] = 9000, True
     assert_engines_agree(image, mask, "volume", spacing=SPACING, params=rv.FeatureSettings(gldm_alpha=1))
+
+
+def test_mcc_agrees_where_a_large_lesion_has_a_few_odd_voxels():
+    image = textured((50, 50, 50))
+    image[25, 25, 25:28] = 1500, 1530, 1500
+    only_mcc = rv.FeatureSettings(features=("glcm_MCC",))
+    ours, theirs = (
+        rv.extract(image, np.ones(image.shape, bool), "volume", params=only_mcc, engine=engine) for engine in ENGINES
+    )
+    assert_same_tables(ours, theirs, rtol=1e-8)
 
 
 def test_a_large_sphere_has_the_same_diameters():

@@ -93,8 +93,9 @@ def test_mcc_is_the_second_singular_value_with_few_and_many_levels(width, noise)
         p = np.zeros([levels.max() + 1] * 2)
         np.add.at(p, (one, other), 1)
         p += p.T
-        root = np.sqrt(np.maximum(p.sum(axis=0), 1))
-        expected.append(np.linalg.svd(p / np.outer(root, root), compute_uv=False)[1])
+        p /= p.sum()
+        scaled = p / np.sqrt(np.outer(p.sum(axis=0), p.sum(axis=0)) + np.finfo(float).eps)
+        expected.append(np.linalg.svd(scaled, compute_uv=False)[1])
     shifted = image - image.min() // width * width  # so that the bin edges are exact multiples of the width
     table = extract(shifted, np.ones(image.shape, bool), bin_width=width, families=["glcm"])
     assert table["original_glcm_MCC"][0] == pytest.approx(np.mean(expected), rel=1e-9)
