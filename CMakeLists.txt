@@ -158,6 +158,7 @@ set(PYTHON_SCRIPTS
   RadiomicsViTLib/study/findings.py
   RadiomicsViTLib/study/fitting.py
   RadiomicsViTLib/study/jobs.py
+  RadiomicsViTLib/study/lesions.py
   RadiomicsViTLib/study/loading.py
   RadiomicsViTLib/study/manifest_loading.py
   RadiomicsViTLib/study/network.py
@@ -175,7 +176,6 @@ set(PYTHON_SCRIPTS
   RadiomicsViTLib/study/vvit_augmentation.py
   RadiomicsViTLib/study/vvit_auto.py
   RadiomicsViTLib/study/vvit_card.py
-  RadiomicsViTLib/study/vvit_cases.py
   RadiomicsViTLib/study/vvit_classifier.py
   RadiomicsViTLib/study/vvit_cohort.py
   RadiomicsViTLib/study/vvit_fitting.py

@@ -107,7 +107,7 @@ def _one_case(arguments: argparse.Namespace, model: Model) -> int:
 
 
 def _cohort(arguments: argparse.Namespace, model: Model) -> int:
-    from ..study.vvit_cases import lesion_rows, predict_lesions
+    from ..study.lesions import lesion_rows, predict_lesions
 
     model.image_recipe  # noqa: B018  (a model without one is refused before any output is begun)
     manifest, failures = load_manifest(arguments), []

@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ..report.writing import check_folder, write_report
-    from ..study.vvit_cases import lesion_rows
+    from ..study.lesions import lesion_rows
     from ..study.vvit_training import train
 
     output, recipe, outcome = arguments.output, _recipe(arguments), outcome_spec(arguments)

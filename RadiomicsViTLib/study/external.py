@@ -20,6 +20,7 @@ from . import wording
 from .evaluation import Predictions, evaluate_predictions
 from .findings import Findings
 from .fitting import Design
+from .lesions import predict_lesions
 from .loading import Lesions, read_lesions
 from .manifest_loading import NOT_MEASURED, with_ids
 from .recipe import ALL_INPUTS, RECIPES
@@ -27,7 +28,6 @@ from .sample import Sample
 from .summaries import summarise_features
 from .table_scoring import TablePredictions, score_rows, table_clinical
 from .validation import BEST, validate
-from .vvit_cases import predict_lesions
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -15,11 +15,11 @@ from ..errors import RadiomicsViTError
 from ..prediction.recipe import ClinicalInput, InputRecipe, column_name
 from .columns import choose_features, is_constant
 from .findings import LeftOut
+from .lesions import describe_clinical, rare_category_notes
 from .preparation import FEWEST_PATIENTS_AT_A_SITE
 from .recipe import StudyRecipe
 from .sample import Sample
 from .table_rows import TableRows, canonical_order, group_rows, patient_column, row_groups
-from .vvit_cases import describe_clinical, rare_category_notes
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -16,10 +16,10 @@ from ..prediction.novelty import mean_of_known
 from ..prediction.recipe import ImageRecipe, InputRecipe
 from ..prediction.traits import pixel_size_notes
 from ..records import unknown_name
+from .lesions import MeasuredLesion, as_read, measure_lesions, rare_category_notes
 from .loading import Lesions, Loaded, build_sample, read_lesions
 from .recipe import StudyRecipe
 from .table_rows import row_groups
-from .vvit_cases import MeasuredLesion, as_read, measure_lesions, rare_category_notes
 from .vvit_recipe import Augmentation
 
 NOT_MEASURED = "its images could not be measured"

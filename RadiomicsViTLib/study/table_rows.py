@@ -16,8 +16,8 @@ from ..cohort.tables import find_column, is_missing, require_column, source_of, 
 from ..errors import RadiomicsViTError
 from ..prediction.inputs import encode_clinical
 from ..prediction.recipe import ClinicalInput
+from .lesions import known_clinical_rows, lesion_clinical
 from .sample import group_means
-from .vvit_cases import known_clinical_rows, lesion_clinical
 
 if TYPE_CHECKING:
     from pandas import DataFrame

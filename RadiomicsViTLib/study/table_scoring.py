@@ -17,9 +17,9 @@ from ..prediction.classical import ClassicalPredictor
 from ..prediction.model import Model
 from ..prediction.model_file import load_model
 from ..prediction.recipe import CLINICAL, ClinicalInput
+from .lesions import unknown_categories
 from .sample import group_means
 from .table_rows import TableRows, group_rows, patient_column, row_groups
-from .vvit_cases import unknown_categories
 
 if TYPE_CHECKING:
     from pandas import DataFrame

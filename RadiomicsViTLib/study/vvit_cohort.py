@@ -15,9 +15,7 @@ from ..errors import RadiomicsViTError
 from ..prediction.inputs import Inputs, Measured, assemble, encode_clinical
 from ..prediction.recipe import CLINICAL, LESION, InputRecipe, column_name
 from ..prediction.traits import VOLUME, pixel_size_notes
-from .splits import id_key
-from .vvit_auto import suited_recipe
-from .vvit_cases import (
+from .lesions import (
     MeasuredLesion,
     as_read,
     describe_clinical,
@@ -27,6 +25,8 @@ from .vvit_cases import (
     measure_lesions,
     rare_category_notes,
 )
+from .splits import id_key
+from .vvit_auto import suited_recipe
 from .vvit_recipe import TrainingRecipe
 from .vvit_table import lesion_columns
 

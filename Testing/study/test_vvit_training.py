@@ -17,7 +17,7 @@ from RadiomicsViTLib.imaging.phantom import tumour_phantom
 from RadiomicsViTLib.prediction.card import Card
 from RadiomicsViTLib.prediction.recipe import InputRecipe
 from RadiomicsViTLib.stats.metrics import auc
-from RadiomicsViTLib.study.vvit_cases import as_read, predict_lesions
+from RadiomicsViTLib.study.lesions import as_read, predict_lesions
 from RadiomicsViTLib.study.vvit_cohort import Cohort, Sample, load_cohort
 from RadiomicsViTLib.study.vvit_fitting import equalise_sources, fit_model
 from RadiomicsViTLib.study.vvit_recipe import Augmentation, TrainingRecipe, Validation, load_recipe, recipe_names
