@@ -49,7 +49,7 @@ def whole_levels(values: Array, mask: Bools, settings: FeatureSettings) -> tuple
     inside = grey_levels(inside, Segments(np.array([len(inside)])), settings)
     levels = np.zeros(mask.shape)
     levels[mask] = inside
-    return levels, (inside.min(), inside.max())
+    return levels, (float(inside.min()), float(inside.max()))
 
 
 def _bins(values: Floats, origin: Floats | float, width: Floats | float) -> Floats:

@@ -81,7 +81,7 @@ def tally(keys: Ints, limit: int, weights: Array | None = None) -> tuple[Ints, A
     """
     if limit <= _TABLE_CELLS_PER_KEY * len(keys):
         table = np.bincount(keys, weights)
-        found = (table != 0).nonzero()[0]
+        found: Ints = (table != 0).nonzero()[0]
         return found, table[found]
     if weights is None:
         found, groups = group_sorted(np.sort(keys))

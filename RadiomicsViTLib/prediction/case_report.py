@@ -77,7 +77,7 @@ def _key_slices(prediction: Prediction) -> str:
     if not prediction.lesions:
         return ""
     roles: dict[int, list[str]] = {}
-    for image in np.unique(prediction.slice_images)[:3]:
+    for image in np.unique(prediction.slice_images)[:3].tolist():
         roles[int(np.argmax(prediction.slice_pixels * (prediction.slice_images == image)))] = ["largest"]
     if np.ptp(probabilities := prediction.slice_probabilities) > 0:
         roles.setdefault(int(probabilities.argmin()), []).append("lowest")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ..cohort.manifest import Manifest, read_manifest
 from ..cohort.outcomes import OutcomeSpec
@@ -26,7 +26,7 @@ from .writing import MODEL, check_folder, write_report
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    Source = PathLike | DataFrame | Manifest
+    Source: TypeAlias = PathLike | DataFrame | Manifest
 
 
 def run_study(

@@ -50,8 +50,8 @@ def _describe(column: Floats, labels: Array, weights: Floats) -> dict[str, float
     found: dict[str, float] = {}
     for name, side in (("negative", column[labels == 0]), ("positive", column[labels == 1])):
         found[f"n_{name}"] = len(side)
-        found[f"mean_{name}"] = side.mean() if len(side) else np.nan
-        found[f"sd_{name}"] = side.std(ddof=1) if len(side) > 1 else np.nan
+        found[f"mean_{name}"] = float(side.mean()) if len(side) else np.nan
+        found[f"sd_{name}"] = float(side.std(ddof=1)) if len(side) > 1 else np.nan
     if found["n_negative"] and found["n_positive"] and np.ptp(column) > 0:
         area = float(auc(labels, column, weights))
         direction = 1 if area >= 0.5 else -1

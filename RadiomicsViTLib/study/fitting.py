@@ -75,7 +75,7 @@ def prepare_training(design: Design, lesions: Ints, seed: int) -> tuple[Preparat
                 f"the best has {agreement.max():.2f}. Check the second reader's masks, or lower --min-icc."
             )
         for name, features in inputs.items():  # an input without a reliable feature keeps its best
-            least = min(recipe.min_icc, agreement[features].max())
+            least = min(recipe.min_icc, float(agreement[features].max()))
             inputs[name] = features[(agreement[features] >= least) | sample.clinical[features]]
     return preparation, training, inputs
 

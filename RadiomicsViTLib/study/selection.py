@@ -36,7 +36,7 @@ class Selector:
             return self.features
         if rule == "auc":
             merit = 0.5 + np.abs(feature_aucs(self.values, self.labels, self.weights) - 0.5)
-            kept: Ints = np.flatnonzero(merit >= min(LEAST_AUC - 1e-12, merit.max()))
+            kept: Ints = np.flatnonzero(merit >= min(LEAST_AUC - 1e-12, float(merit.max())))
         else:
             kept = self._lasso[rule]
         return np.union1d(self.contenders[kept], self.features[self.training.clinical[self.features]])

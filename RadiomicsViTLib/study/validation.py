@@ -171,7 +171,7 @@ def _tune(
         positions = np.array([design.pipelines.index(each) for each in rivals])
 
         def best(among: Bools) -> int:
-            return positions[feature_aucs(means[among][:, positions], labels[among], weights[among]).argmax()]
+            return int(positions[feature_aucs(means[among][:, positions], labels[among], weights[among]).argmax()])
 
         winner = best(outcomes.known)
         # The winner's own scores flatter it, as it won by them. So each fold lends the scores of the pipeline that

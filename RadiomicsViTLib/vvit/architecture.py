@@ -82,7 +82,7 @@ def initial_parameters(
     architecture: Architecture, split: tuple[int, ...], *, members: int, rng: np.random.Generator
 ) -> dict[str, Floats]:
     """Random starting values for `members` networks. Each array is (members, *shape), float32."""
-    parameters = {}
+    parameters: dict[str, Floats] = {}
     for name, shape in parameter_shapes(architecture, split).items():
         size = (members, *shape)
         if name.endswith("_gain"):
