@@ -1,9 +1,13 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
 
 from Testing.run import DATA
+
+# CUDA builds of torch bring triton, which crashes when it loads into a process that has rendered a Slicer view.
+sys.modules["triton"] = None
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -151,6 +151,7 @@ def test_what_does_not_suit_the_model_is_refused(arguments, message):
 def test_prediction_and_its_report_import_only_numpy_scipy_and_simpleitk():
     script = """
 import sys
+sys.modules["pytest"] = None  # SciPy loads numpy.testing, which loads pytest where it finds it
 before = set(sys.modules)
 import RadiomicsViTLib as rv
 from RadiomicsViTLib.imaging.phantom import tumour_phantom
