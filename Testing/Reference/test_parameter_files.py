@@ -48,9 +48,7 @@ def folder(data):
 
 @pytest.mark.parametrize("case", ["brain1", "breast1"])
 @pytest.mark.parametrize("example", EXAMPLES)
-def test_example_files_give_the_same_columns_and_values(folder, exhaustive, example, case):
-    if (case, example) == ("brain1", "exampleCT") and not exhaustive:
-        pytest.skip("PyRadiomics is slow on this one")
+def test_example_files_give_the_same_columns_and_values(folder, example, case):
     assert_matches(
         str(folder / f"settings/{example}.yaml"), *(str(folder / f"{case}_{x}.nrrd") for x in ("image", "label"))
     )
