@@ -1,5 +1,10 @@
-"""Workers on a Dask cluster. They must see the images and the cache under the same paths as this machine."""
+"""Workers on a Dask cluster. They must see the images and the cache under the same paths as this machine.
 
+When one of its workers dies, Dask blames every case that was queued there. So a Dask worker hands each case to a
+process of its own, and a crash ends only that.
+"""
+
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,12 +14,14 @@ from ..errors import RadiomicsViTError
 from ..optional import require
 from .cache import code_digest
 from .case import Case
-from .processes import Start
+from .processes import Start, Work, Worker
 from .task import Reply, Task
+
+_own = threading.local()  # each thread of a Dask worker keeps its process, which ends when the worker does
 
 
 @contextmanager
-def dask_workers(task: Task, address: str) -> Iterator[Start]:
+def dask_workers(task: Task, address: str, timeout: float | None) -> Iterator[Start]:
     """The workers of the scheduler at `address`. Dask itself moves the cases of a lost worker to another."""
     distributed = require("distributed", "Running on a cluster")
     try:
@@ -23,6 +30,7 @@ def dask_workers(task: Task, address: str) -> Iterator[Start]:
         raise RadiomicsViTError(
             f"Cannot reach a Dask scheduler at {address}: {error}. Expected the address that `dask scheduler` prints."
         ) from error
+    work = partial(_run_if_same_code, task, code_digest())
     running: set[Any] = set()  # Dask drops the work of a future that nobody holds
 
     def finish(done: Callable[[Reply], None], future: Any) -> None:
@@ -37,7 +45,7 @@ def dask_workers(task: Task, address: str) -> Iterator[Start]:
         done(reply)
 
     def start(case: Case, done: Callable[[Reply], None]) -> None:
-        future = client.submit(partial(_run, task, case, code_digest()), pure=False)
+        future = client.submit(partial(_delegate, work, case, timeout), pure=False)
         running.add(future)
         future.add_done_callback(partial(finish, done))
 
@@ -45,7 +53,14 @@ def dask_workers(task: Task, address: str) -> Iterator[Start]:
         yield start
 
 
-def _run(task: Task, case: Case, clients_code: str) -> Reply:
+def _delegate(work: Work, case: Case, timeout: float | None) -> Reply:
+    if not hasattr(_own, "worker"):
+        _own.worker = Worker()
+    worker: Worker = _own.worker
+    return worker.run(work, case, timeout)
+
+
+def _run_if_same_code(task: Task, clients_code: str, case: Case) -> Reply:
     if code_digest() != clients_code:
         advice = "A Dask worker has another version of RadiomicsViT. Install the same one everywhere, and restart them."
         return Reply(stops=RadiomicsViTError(advice))

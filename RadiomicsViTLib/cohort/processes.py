@@ -19,8 +19,9 @@ from ..errors import RadiomicsViTError
 from ..optional import require
 from . import worker
 from .case import Case
-from .task import Reply, Task
+from .task import Reply
 
+Work = Callable[[Case], Reply]
 Start = Callable[[Case, Callable[[Reply], None]], object]  # begins a case, whose reply later goes to the callback
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -39,17 +40,17 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def local_workers(task: Task, count: int, timeout: float | None) -> Iterator[Start]:
+def local_workers(task: Work, count: int, timeout: float | None) -> Iterator[Start]:
     """`count` worker processes, which all end with the block."""
-    workers = [_Worker(task, timeout) for _ in range(count)]
-    idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+    workers = [Worker() for _ in range(count)]
+    idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
     for each in workers:
         idle.put(each)
 
     def run(case: Case, done: Callable[[Reply], None]) -> None:
         chosen = idle.get()
         try:
-            reply = chosen.run(case)
+            reply = chosen.run(task, case, timeout)
         except Exception as error:  # nothing else would tell the waiting runner
             reply = Reply(stops=RadiomicsViTError(f"Cannot start a worker process: {error}"))
         idle.put(chosen)
@@ -67,22 +68,23 @@ def local_workers(task: Task, count: int, timeout: float | None) -> Iterator[Sta
             each.reap()
 
 
-class _Worker:
+class Worker:
     """One process, started on first use and again after a crash."""
 
-    def __init__(self, task: Task, timeout: float | None) -> None:
-        self._task, self._timeout = task, timeout
+    def __init__(self) -> None:
+        self._task: Work | None = None  # the one that the process holds
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         self._retired = self._late = False
 
-    def run(self, case: Case) -> Reply:
+    def run(self, task: Work, case: Case, timeout: float | None) -> Reply:
         ready, self._late = self._process is not None, False
-        alarm = threading.Timer(self._timeout, self._time_out) if self._timeout else None
+        alarm = threading.Timer(timeout, self._time_out) if timeout else None
         try:
             if not ready:
                 self._start()
-                ready = bool(self._ask(self._task))
+            if not ready or task is not self._task:
+                ready, self._task = bool(self._ask(task)), task
             if alarm:
                 alarm.start()
             return self._ask(case)  # type: ignore[return-value]
@@ -91,7 +93,7 @@ class _Worker:
                 raise
             status = self.reap()
             if self._late:
-                return Reply(error=f"It was stopped after {self._timeout:g} s.")
+                return Reply(error=f"It was stopped after {timeout:g} s.")
             if not ready and status > 0:
                 raise OSError(f"it ended with status {status}") from error
             how = f"signal {-status}" if status < 0 else f"status {status}"

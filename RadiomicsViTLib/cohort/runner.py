@@ -47,7 +47,7 @@ class RunSettings:
         workers: processes; None for one on each core; 0 to work in this process, which a crash then ends.
         scheduler: the address of a Dask scheduler, whose workers are used instead.
         cache: the folder that keeps each finished case, or None to keep nothing.
-        timeout: seconds after which a local worker's case is given up.
+        timeout: seconds after which a case is given up.
         on_progress: called in the caller's thread, at the start and after each case.
         cancelled: asked several times a second; true ends the run with `Cancelled`.
     """
@@ -62,8 +62,8 @@ class RunSettings:
     def __post_init__(self) -> None:
         if self.workers is not None and self.workers < 0:
             raise RadiomicsViTError(f"The number of workers is {self.workers}. Expected 0 or more.")
-        if self.timeout is not None and not (0 < self.timeout < 1e6 and self.workers != 0 and not self.scheduler):
-            raise RadiomicsViTError("A timeout must be a positive number of seconds, and needs local workers.")
+        if self.timeout is not None and not (0 < self.timeout < 1e6 and (self.workers != 0 or self.scheduler)):
+            raise RadiomicsViTError("A timeout must be a positive number of seconds, and needs worker processes.")
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def run_cases(
     workers, look_ahead = _workers(task, settings, len(cases))
     replies: queue.SimpleQueue[tuple[int, Reply]] = queue.SimpleQueue()
     finished: dict[int, Result[Value]] = {}
-    retried: set[int] = set()
+    suspects: list[int] = []  # these crashed beside other cases, whose memory may have been the cause
     tally = _Tally(len(cases))
     settings.on_progress(Progress(done=0, total=len(cases)))
 
@@ -106,16 +106,19 @@ def run_cases(
             else:
                 start(cases[index], lambda reply: replies.put((index, reply)))
 
-        begun = 0
+        begun = running = 0
         for wanted in range(len(cases)):
             while wanted not in finished:
-                while begun < min(wanted + look_ahead, len(cases)):
+                while not suspects and begun < min(wanted + look_ahead, len(cases)):
                     begin(begun)
-                    begun += 1
+                    begun, running = begun + 1, running + 1
+                if last_try := not running:  # the others have ended, so a suspect can run alone
+                    begin(suspects.pop(0))
+                    running = 1
                 index, reply = _next_reply(replies, settings)
-                if reply.crashed and index not in retried:  # it may have been the victim of another case's memory
-                    retried.add(index)
-                    begin(index)
+                running -= 1
+                if reply.crashed and not last_try:
+                    suspects.append(index)
                     continue
                 finished[index] = _result(cases[index], reply, folder)
                 settings.on_progress(tally.after(cases[index], reply))
@@ -127,7 +130,7 @@ def _workers(task: Task, settings: RunSettings, cases: int) -> tuple[AbstractCon
     if settings.scheduler:
         from .cluster import dask_workers
 
-        return dask_workers(task, settings.scheduler), _CLUSTER_LOOK_AHEAD
+        return dask_workers(task, settings.scheduler, settings.timeout), _CLUSTER_LOOK_AHEAD
     if settings.workers == 0:
         return nullcontext(lambda case, done: done(task(case))), 1
     count = max(min(settings.workers or usable_cores(), cases), 1)

@@ -1,4 +1,4 @@
-"""A worker process: reads a task and then cases from its standard input, and answers on its standard output."""
+"""A worker process: reads tasks and their cases from its standard input, and answers on its standard output."""
 
 import os
 import pickle
@@ -28,7 +28,10 @@ def serve() -> None:
     os.dup2(nowhere, 2)  # from here on errors are replies, and libpng's warnings would only break the progress bar
     send(replies, "ready")
     while True:
-        send(replies, task(pickle.loads(inbox.get())))
+        message = pickle.loads(inbox.get())
+        if callable(message):
+            task = message
+        send(replies, "ready" if message is task else task(message))
 
 
 def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[bytes]") -> None:

@@ -12,6 +12,7 @@ import slicer
 
 import RadiomicsViTLib as rv
 from RadiomicsViTSlicer import jobs, packages
+from Testing.cohort.jobs import is_working
 from Testing.Slicer import cohort_files, scenes
 from Testing.Slicer.harness import user
 
@@ -113,13 +114,6 @@ def test_cancel_ends_the_launcher_the_worker_and_its_workers(module, ui, tmp_pat
     user.wait_until(lambda: module.panel.cohort.job is None, seconds=30)
     assert user.text(ui.messageLabel) == "Cancelled." and ui.runButton.enabled
     user.wait_until(lambda: not any(map(is_working, started)), seconds=30)
-
-
-def is_working(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_nothing_is_installed_or_started_without_consent(module, ui, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ import pytest
 import RadiomicsViTLib as rv
 from RadiomicsViTLib.cli.main import main
 from Testing.cohort.cohorts import read_rows, write_cohort, write_lines
-from Testing.cohort.jobs import wait_until
+from Testing.cohort.jobs import is_working, wait_until
 from Testing.imaging.dicom_writing import series, written
 from Testing.imaging.scenes import arrays, saved, volume
 
@@ -174,7 +174,7 @@ class TestGoingOn:
         (tmp_path / "stop").touch() if how == "stop file" else process.send_signal(getattr(signal, how))
         assert "Traceback" not in process.communicate()[1]
         assert (process.returncode, len(workers)) == (status, 2)
-        wait_until(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers))
+        wait_until(lambda: not any(map(is_working, workers)))
         (tmp_path / "stop").unlink(missing_ok=True)
         self.assert_goes_on(cohort, tmp_path, capsys, kept=3)
 

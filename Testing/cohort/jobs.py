@@ -4,6 +4,7 @@ import os
 import time
 
 import numpy as np
+import psutil
 
 from RadiomicsViTLib.cohort.case import Case
 from RadiomicsViTLib.errors import RadiomicsViTError
@@ -25,7 +26,11 @@ def obey(case, *, factor=1):
     word, number = case.image.read_text(), int(case.mask.read_text())
     with case.image.with_suffix(".runs").open("a") as log:
         print(os.getpid(), file=log)
-    if word == "crash" or (word == "crash once" and runs(case) == 1):
+    if (
+        word == "crash"
+        or (word == "crash once" and runs(case) == 1)
+        or (word == "needs all memory" and len(list(case.image.parent.glob("*.slept"))) < 3)
+    ):
         os._exit(70)
     elif word == "refuse":
         raise RadiomicsViTError("No good.")
@@ -39,12 +44,24 @@ def obey(case, *, factor=1):
         os.write(1, b"noise\n")
     elif word == "slow":
         time.sleep(0.3)
+        case.image.with_suffix(".slept").touch()
     elif word == "change" and runs(case) == 1:
         case.mask.write_text("100")
         number = 100
     while word == "wait" and not (case.image.parent / "go").exists():
         time.sleep(0.02)
     return {"number": number * factor, "array": np.full(3, number), "patient": case.patient_id}
+
+
+def numbers(results):
+    return [result.value and result.value["number"] for result in results]
+
+
+def is_working(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def runs(case):

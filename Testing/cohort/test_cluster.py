@@ -1,5 +1,6 @@
 """A real Dask scheduler and worker processes, which these tests start on loopback."""
 
+import os
 import socket
 import threading
 
@@ -10,7 +11,7 @@ from RadiomicsViTLib import RadiomicsViTError
 from RadiomicsViTLib.cli.main import main
 from RadiomicsViTLib.cohort.runner import RunSettings, run_cases
 from Testing.cohort.cohorts import write_cohort
-from Testing.cohort.jobs import obey, runs, text_cases, wait_until
+from Testing.cohort.jobs import is_working, numbers, obey, runs, text_cases, wait_until
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -24,7 +25,8 @@ def local_cluster(**options):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with dask.config.set({"distributed.scheduler.allowed-failures": 1}), local_cluster(n_workers=2) as cluster:
+    # With no failure allowed, Dask gives up at once on every case that a dead worker held: the hardest setting.
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}), local_cluster(n_workers=2) as cluster:
         yield cluster
 
 
@@ -36,21 +38,34 @@ def test_the_output_is_that_of_one_machine(tmp_path, cluster):
         assert (tmp_path / f"here{ending}").read_bytes() == (tmp_path / f"there{ending}").read_bytes()
 
 
-def test_a_killed_worker_loses_no_case_and_a_crashing_case_takes_no_other_with_it(tmp_path, cluster):
-    cases = text_cases(tmp_path, ["ok", "wait", "ok", "ok", "crash", "ok", "ok", "ok"])
+def test_a_crashing_or_hanging_case_takes_no_worker_and_no_other_case_with_it(tmp_path, cluster):
+    cases = text_cases(tmp_path, ["ok", "crash", "ok", "crash", "wait", "crash once", "crash", "ok"])
+    with distributed.Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        before = client.run(os.getpid)
+        results = list(run_cases(obey, cases, RunSettings(scheduler=cluster.scheduler_address, timeout=3)))
+        assert client.run(os.getpid) == before
+    assert numbers(results) == [0, None, 2, None, None, 5, None, 7]
+    assert "status 70" in results[1].error and results[4].error == "It was stopped after 3 s."
+    assert [runs(case) for case in cases] == [1, 2, 1, 2, 1, 2, 2, 1]
+
+
+def test_a_killed_worker_loses_no_case_and_leaves_no_process(tmp_path, cluster):
+    cases, orphans = text_cases(tmp_path, ["ok", "wait", "ok", "ok", "crash", "ok", "ok", "ok"]), []
 
     def kill_the_waiting_worker():
         wait_until(lambda: runs(cases[1]))
-        psutil.Process(int(cases[1].image.with_suffix(".runs").read_text().split()[0])).kill()
+        orphans.append(psutil.Process(int(cases[1].image.with_suffix(".runs").read_text().split()[0])))
+        orphans[0].parent().kill()
+        wait_until(lambda: runs(cases[1]) > 1)
         (tmp_path / "go").touch()
 
     killer = threading.Thread(target=kill_the_waiting_worker)
     killer.start()
     results = list(run_cases(obey, cases, RunSettings(scheduler=cluster.scheduler_address, cache=tmp_path / "cache")))
     killer.join()
-    assert [result.value and result.value["number"] for result in results] == [0, 1, 2, 3, None, 5, 6, 7]
-    assert runs(cases[1]) >= 2
-    assert "ended every worker" in results[4].error
+    assert numbers(results) == [0, 1, 2, 3, None, 5, 6, 7]
+    wait_until(lambda: not is_working(orphans[0]))
 
 
 def test_a_scheduler_that_goes_away_stops_the_run_with_a_message(tmp_path):

@@ -10,11 +10,7 @@ import pytest
 from RadiomicsViTLib.cohort.cache import job_digest
 from RadiomicsViTLib.cohort.runner import Cancelled, RunSettings, run_cases
 from RadiomicsViTLib.errors import MissingDependencyError, RadiomicsViTError
-from Testing.cohort.jobs import obey, runs, text_cases
-
-
-def numbers(results):
-    return [result.value and result.value["number"] for result in results]
+from Testing.cohort.jobs import numbers, obey, runs, text_cases
 
 
 @pytest.mark.parametrize("workers", [0, 1, 3])
@@ -33,6 +29,12 @@ def test_a_bad_case_fails_alone_and_with_its_reason(tmp_path):
     for position, words in {1: "status 70", 2: "No good.", 3: "ZeroDivisionError", 4: "memory", 6: "missing"}.items():
         assert words in results[position].error
     assert runs(cases[6]) == 0
+
+
+def test_a_case_that_crashes_only_beside_others_is_run_again_alone(tmp_path):
+    cases = text_cases(tmp_path, ["needs all memory", "slow", "slow", "slow", "needs all memory"])
+    assert numbers(run_cases(obey, cases, RunSettings(workers=2))) == [0, 1, 2, 3, 4]
+    assert runs(cases[0]) == 2
 
 
 def test_a_case_that_hangs_is_given_up_after_the_timeout(tmp_path):
