@@ -41,7 +41,11 @@ def load_manifest(arguments: argparse.Namespace, *, need_patients: bool = False)
     from ..cohort.manifest import read_manifest
 
     manifest = read_manifest(
-        arguments.manifest, mask_column=arguments.mask_column, need_patients=need_patients, **case_options(arguments)
+        arguments.manifest,
+        mask_column=arguments.mask_column,
+        patient=arguments.patient if need_patients else None,
+        need_patients=need_patients,
+        **case_options(arguments),
     )
     for note in manifest.notes:
         print(f"Warning: {note}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""The options that name what is to be predicted."""
+"""The options that name what is to be predicted, and for whom."""
 
 import argparse
 
@@ -7,6 +7,7 @@ from ..errors import RadiomicsViTError
 
 
 def add_outcome_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--patient", metavar="COLUMN", help="the patient ids (default: patient_id)")
     group = parser.add_argument_group("outcome", "Give --outcome, or --time and --event.")
     group.add_argument("--outcome", metavar="COLUMN", help="a column with two classes")
     group.add_argument("--positive", metavar="VALUE", help="the class to predict (default: 1, yes or malignant)")

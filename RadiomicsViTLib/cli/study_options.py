@@ -29,7 +29,6 @@ def add_study_options(parser: argparse.ArgumentParser, *, clinical: str) -> None
     add = parser.add_argument
     add("table", nargs="?", type=Path, metavar="TABLE", help="a table of features, or a manifest")
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the report")
-    add("--patient", metavar="COLUMN", help="the patient ids (default: patient_id)")
     add("--clinical-columns", nargs="*", metavar="COLUMN", help=clinical)
     add("--seed", type=int, default=0, metavar="N")
     add_outcome_options(parser)
@@ -54,7 +53,7 @@ def study_source(arguments: argparse.Namespace, *, table_only: bool = False) -> 
             raise RadiomicsViTError(f"--check is for a manifest, and {path} is a table of features.")
         return path
     arguments.manifest = path
-    return load_manifest(arguments, need_patients=arguments.patient is None)
+    return load_manifest(arguments, need_patients=True)
 
 
 def print_findings(findings: "Findings", folder: Path) -> int:

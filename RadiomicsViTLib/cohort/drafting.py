@@ -16,7 +16,7 @@ from ..imaging.reading import VOLUME_ENDINGS
 from ..imaging.scan import listing
 from ..records import unknown_name
 from .dicom_pairing import pair_dicom
-from .manifest import PATIENT_COLUMNS
+from .manifest import ID_COLUMNS
 from .pairing import Pair, pair_by_name
 from .tables import column_key, find_column, read_table, require_column, texts
 
@@ -115,8 +115,8 @@ def _keep_views(pairs: list[Pair], wanted: Sequence[str], notes: list[str]) -> l
 
 def _join(pairs: list[Pair], source: PathLike, patient_column: str | None, notes: list[str]) -> dict[str, list[str]]:
     """The columns of the user's table, row for row with `pairs`. Matched patients take the table's ids."""
-    table = read_table(source, expect=[patient_column or PATIENT_COLUMNS[0]])
-    guess = find_column(table, *PATIENT_COLUMNS) or PATIENT_COLUMNS[0]
+    table = read_table(source, expect=[patient_column or ID_COLUMNS[0]])
+    guess = find_column(table, *ID_COLUMNS) or ID_COLUMNS[0]
     column = require_column(table, patient_column or guess, "the patients (name it with --patient)")
     ids = texts(table, column)
     position = {patient: row for row, patient in enumerate(ids) if patient}

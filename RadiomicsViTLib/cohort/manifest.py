@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,12 +17,13 @@ from ..imaging.scan import Frame, frame_numbers
 from ..imaging.segments import Label
 from .case import Case
 from .numbers import parse_numbers
-from .tables import find_column, is_missing, portable_path, read_table, require_column, texts
+from .tables import find_column, is_missing, portable_path, read_table, require_column, source_of, texts
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "subject", "id")
+PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "subject")
+ID_COLUMNS = (*PATIENT_COLUMNS, "id")  # a bare "id" may only number the rows, so nothing is split by it unasked
 _OPTIONAL_COLUMNS = ("lesion_id", "view", "label", "frame", "plane", "pixel_size_mm")
 
 
@@ -55,11 +56,16 @@ class Manifest:
         for case in self.cases:
             yield from (case.image, case.mask)
 
+    def take(self, rows: Sequence[int]) -> Manifest:
+        """The rows at these positions, in that order."""
+        return replace(self, table=self.table.iloc[list(rows)], cases=tuple(self.cases[row] for row in rows))
+
 
 def read_manifest(
     path: PathLike,
     *,
     mask_column: str = "mask",
+    patient: str | None = None,
     need_patients: bool = False,
     label: Label = None,
     frame: Frame = None,
@@ -69,6 +75,7 @@ def read_manifest(
     """Read and check a manifest. A row with a missing file or a bad cell gives a case with a `problem`.
 
     Args:
+        patient: the column of patient ids, where its name does not say so.
         need_patients: refuse a manifest without patient ids, as any job that splits by patient must.
         label, frame, spacing, plane: for the rows that do not give their own.
 
@@ -76,12 +83,10 @@ def read_manifest(
         RadiomicsViTError: if the table cannot be read, lacks a column, or has no row that can be run.
     """
     file = Path(path)
-    table = read_table(file, expect=("patient_id", "image", mask_column))
+    table = read_table(file, expect=(patient or "patient_id", "image", mask_column))
     image_column = require_column(table, "image", "the images")
     mask_column = require_column(table, mask_column, "the masks")
-    patient_column = find_column(table, *PATIENT_COLUMNS)
-    if need_patients and patient_column is None:
-        require_column(table, "patient_id", "the patients, whose images must stay on one side of each split")
+    patient_column = require_patients(table, patient) if patient or need_patients else find_column(table, *ID_COLUMNS)
     columns = {"image": image_column, "mask": mask_column, "patient_id": patient_column or image_column}
     columns |= {name: column for name in _OPTIONAL_COLUMNS if (column := find_column(table, name))}
     cells = {name: texts(table, column) for name, column in columns.items()}
@@ -120,6 +125,18 @@ def read_manifest(
         advice = f"No row of {file} can be run. Paths are absolute, or relative to {folder}."
         raise RadiomicsViTError("\n  ".join([advice, *manifest.problems]))
     return manifest
+
+
+def require_patients(table: DataFrame, name: str | None) -> str:
+    """The column `name`, or the one that is plainly the patient's id."""
+    if not name and (found := find_column(table, *PATIENT_COLUMNS)):
+        return found
+    if not name and (vague := find_column(table, *ID_COLUMNS)):
+        raise RadiomicsViTError(
+            f"Column {vague!r} of {source_of(table)} may name patients, or only rows, and a patient must stay on one "
+            f"side of each split. If it names patients, rename it to patient_id, or give --patient {vague}."
+        )
+    return require_column(table, name or "patient_id", "the patients (--patient)")
 
 
 def _located(cell: str, folder: Path) -> Path:

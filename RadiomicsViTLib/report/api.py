@@ -145,7 +145,7 @@ def _open(
     if isinstance(source, Manifest):
         data = source
     elif isinstance(source, str | os.PathLike) and holds_images(source):
-        data = read_manifest(source, need_patients=patient is None)
+        data = read_manifest(source, patient=patient, need_patients=True)
     else:
         data = read_table(source, expect=(*spec.columns, patient or "patient_id"))
     if output is not None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
+from ..cohort.manifest import require_patients
 from ..cohort.outcomes import FEWEST_PATIENTS, Outcomes, OutcomeSpec, lesion_outcomes, read_outcomes
 from ..cohort.tables import column_key, find_column, require_column, source_of, texts
 from ..errors import RadiomicsViTError
@@ -19,7 +20,7 @@ from .lesions import describe_clinical, rare_category_notes
 from .preparation import FEWEST_PATIENTS_AT_A_SITE
 from .recipe import StudyRecipe
 from .sample import Sample
-from .table_rows import TableRows, canonical_order, group_rows, patient_column, row_groups
+from .table_rows import TableRows, canonical_order, group_rows, row_groups
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -80,7 +81,7 @@ def read_lesions(
     of_images: bool,
 ) -> Lesions:
     """Group the rows of `table`, and read all that is not a feature."""
-    patient = patient_column(table, patient)
+    patient = require_patients(table, patient)
     by_row = read_outcomes(table, spec, texts(table, patient))
     rows = group_rows(table, patient, None if of_images else by_row)
     roles = rows.roles

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
-from ..cohort.manifest import PATIENT_COLUMNS
 from ..cohort.outcomes import Outcomes
-from ..cohort.tables import find_column, is_missing, require_column, source_of, texts
+from ..cohort.tables import find_column, is_missing, source_of, texts
 from ..errors import RadiomicsViTError
 from ..prediction.inputs import encode_clinical
 from ..prediction.recipe import ClinicalInput
@@ -57,12 +56,6 @@ class TableRows:
                     raise RadiomicsViTError(f"{where}: {error}") from error
                 encoded[lesion] = [values.get(column, np.nan) for column in columns]
         return encoded
-
-
-def patient_column(table: DataFrame, name: str | None) -> str:
-    """The column `name`, or the one that is plainly the patient's id."""
-    found = None if name else find_column(table, *PATIENT_COLUMNS[:-1])  # a bare "id" may well be the row's
-    return found or require_column(table, name or "patient_id", "the patients (--patient)")
 
 
 def group_rows(table: DataFrame, patient: str | None, outcomes: Outcomes | None = None) -> TableRows:

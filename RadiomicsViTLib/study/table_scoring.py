@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
-from ..cohort.manifest import PATIENT_COLUMNS
+from ..cohort.manifest import ID_COLUMNS, require_patients
 from ..cohort.numbers import numbers
 from ..cohort.tables import column_key, find_column, read_table, source_of
 from ..errors import RadiomicsViTError
@@ -19,7 +19,7 @@ from ..prediction.model_file import load_model
 from ..prediction.recipe import CLINICAL, ClinicalInput
 from .lesions import unknown_categories
 from .sample import group_means
-from .table_rows import TableRows, group_rows, patient_column, row_groups
+from .table_rows import TableRows, group_rows, row_groups
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -52,7 +52,7 @@ def predict_table(
     """
     model = load_model(model)
     table = read_table(source, expect=(patient or "patient_id", *model.columns[:5]))
-    column = patient_column(table, patient) if patient else find_column(table, *PATIENT_COLUMNS)
+    column = require_patients(table, patient) if patient else find_column(table, *ID_COLUMNS)
     rows = group_rows(table, column)
     in_table_order = np.argsort(np.argsort(rows.first_rows))[rows.owners]
     return score_rows(model, TableRows(table, rows.patients, rows.lesions, in_table_order, rows.roles))

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ..arrays import Array, Bools, Floats
-from ..cohort.manifest import Manifest
+from ..cohort.manifest import Manifest, require_patients
 from ..cohort.outcomes import FEWEST_PATIENTS, Outcomes, OutcomeSpec, lesion_outcomes, read_outcomes
 from ..cohort.runner import RunSettings
-from ..cohort.tables import column_key, find_column, require_column, texts
+from ..cohort.tables import column_key, find_column, texts
 from ..errors import RadiomicsViTError
 from ..prediction.inputs import Inputs, Measured, assemble, encode_clinical
 from ..prediction.recipe import CLINICAL, LESION, InputRecipe, column_name
@@ -97,15 +97,20 @@ def load_cohort(
 ) -> Cohort:
     """Measure every lesion of `manifest`, and add the patients of `features` who have no images.
 
-    All that can be wrong with the tables is refused before the first image is measured.
+    The order of the tables' rows changes nothing. All that can be wrong with the tables is refused before the
+    first image is measured.
     """
+    order = _canonical_order(manifest)
+    manifest, other_masks = manifest.take(order), {name: each.take(order) for name, each in (other_masks or {}).items()}
     run, table = run or RunSettings(), manifest.table
     taken = (*outcome.columns, "patient_id", manifest.patient_column or "", "lesion_id")
     if leaks := {*map(column_key, recipe.clinical)} & {*map(column_key, taken)}:
         raise RadiomicsViTError(f"{leaks.pop()} is the outcome or an id, so it cannot be a clinical input.")
     tables = [(table, [case.patient_id for case in manifest.cases])]
     if features is not None:
-        tables.append((features, texts(features, require_column(features, "patient_id", "the patients"))))
+        ids = require_patients(features, None)
+        features = features.sort_values([ids, *features.columns.drop(ids)])
+        tables.append((features, texts(features, ids)))
     clinical = tuple(describe_clinical(name, tables) for name in recipe.clinical)
     by_table = [read_outcomes(each, outcome, patients) for each, patients in tables]
     by_table[0].check_predicted(recipe.card.outcome)
@@ -122,7 +127,7 @@ def load_cohort(
     image = suited_recipe(manifest, run) if recipe.image == "auto" else recipe.image
     inputs = as_read(InputRecipe(image=image, views=recipe.views, clinical=clinical), manifest)
     measured = list(measure_lesions(manifest, inputs, run, augmentation=recipe.augmentation, seed=seed))
-    others = {name: list(measure_lesions(other, inputs, run)) for name, other in (other_masks or {}).items()}
+    others = {name: list(measure_lesions(other, inputs, run)) for name, other in other_masks.items()}
     failures = tuple(lesion for lesion in measured if lesion.error)
     assembled = {at: assemble(each.images, inputs, encoded[at]) for at, each in enumerate(measured) if not each.error}
     if not assembled:
@@ -160,6 +165,14 @@ def load_cohort(
         cohort = _with_table(cohort, features, by_table[1])
     cohort.outcomes.require_both_classes(FEWEST_PATIENTS, "Training")
     return cohort
+
+
+def _canonical_order(manifest: Manifest) -> list[int]:
+    keys = [
+        (case.patient_id, case.lesion_id, case.view.casefold(), case.image.parts, case.mask.parts, repr(case.options))
+        for case in manifest.cases
+    ]
+    return sorted(range(len(keys)), key=keys.__getitem__)
 
 
 def _with_table(cohort: Cohort, table: "DataFrame", outcomes: Outcomes) -> Cohort:

@@ -37,6 +37,7 @@ def train(
     outcome: OutcomeSpec,
     *,
     recipe: TrainingRecipe | PathLike = "default",
+    patient: str | None = None,
     features: PathLike | None = None,
     paper_protocol: bool = False,
     seed: int = 0,
@@ -47,6 +48,7 @@ def train(
     """Cross-validate a recipe by patient, then train it on everyone. The result's `model` is ready to save.
 
     Args:
+        patient: the column of patient ids, if `manifest` is a path and the column is not called patient_id.
         features: a table of further patients, with whole-lesion features in place of images.
         paper_protocol: also split by slice, as the paper does, for comparison.
         on_progress: called after each epoch with the epochs done and the epochs in all.
@@ -55,7 +57,7 @@ def train(
     check_between("The seed", seed, 0, 2**31)
     recipe, run = load_recipe(recipe), run or RunSettings()
     if not isinstance(manifest, Manifest):
-        manifest = read_manifest(manifest, need_patients=True)
+        manifest = read_manifest(manifest, patient=patient, need_patients=True)
     measured = load_cohort(
         manifest,
         outcome,

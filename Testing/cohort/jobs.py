@@ -26,11 +26,8 @@ def obey(case, *, factor=1):
     word, number = case.image.read_text(), int(case.mask.read_text())
     with case.image.with_suffix(".runs").open("a") as log:
         print(os.getpid(), file=log)
-    if (
-        word == "crash"
-        or (word == "crash once" and runs(case) == 1)
-        or (word == "needs all memory" and len(list(case.image.parent.glob("*.slept"))) < 3)
-    ):
+    crowded = word == "needs all memory" and len(list(case.image.parent.glob("*.slept"))) < 3
+    if word == "crash" or (word == "crash once" and runs(case) == 1) or crowded:
         os._exit(70)
     elif word == "refuse":
         raise RadiomicsViTError("No good.")

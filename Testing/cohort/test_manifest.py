@@ -76,6 +76,15 @@ def test_a_pyradiomics_batch_file_works_but_not_for_splitting_by_patient(folder)
     assert read(folder, "ID,Image,Mask\nbrain1,é/a.png,é/m.png\n").cases[0].patient_id == "brain1"
 
 
+def test_a_bare_id_is_split_by_only_when_asked(folder):
+    content = "ID,Image,Mask\n1,é/a.png,é/m.png\n2,é/b.png,é/m.png\n"
+    with pytest.raises(RadiomicsViTError, match=r"'ID' .* or only rows.*--patient ID"):
+        read(folder, content, need_patients=True)
+    assert [case.patient_id for case in read(folder, content, patient="id", need_patients=True).cases] == ["1", "2"]
+    with pytest.raises(RadiomicsViTError, match="both sides of a split"):
+        read(folder, content.replace("b.png", "a.png"), patient="id", need_patients=True)
+
+
 def test_another_mask_column_can_be_chosen(folder):
     content = "patient_id,image,mask,second\nA,é/a.png,,é/b.png\n"
     assert read(folder, content, mask_column="Second").cases[0].mask == folder / "é/b.png"

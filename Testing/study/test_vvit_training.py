@@ -15,6 +15,7 @@ from RadiomicsViTLib.features.settings import FeatureSettings
 from RadiomicsViTLib.files import write_csv
 from RadiomicsViTLib.imaging.phantom import tumour_phantom
 from RadiomicsViTLib.prediction.card import Card
+from RadiomicsViTLib.prediction.model_file import save_model
 from RadiomicsViTLib.prediction.recipe import InputRecipe
 from RadiomicsViTLib.stats.metrics import auc
 from RadiomicsViTLib.study.lesions import as_read, predict_lesions
@@ -77,14 +78,32 @@ def test_censoring_augmentation_and_clinical_values_go_through_training_and_pred
         np.testing.assert_array_equal(result.prediction.features.values, sample.values)
 
 
-def test_a_feature_table_adds_patients_on_the_recipes_scale_and_images_win(manifest, tmp_path):
+@pytest.fixture(scope="module")
+def feature_table(manifest):
     rows = []
     for number in range(14, 30):
         image, mask = small_volume(number, number % 2)
         table = rv.extract(image * 5, mask, mode="volume", spacing=(1, 1, 1))
         rows.append([f"patient{number:03}", ("benign", "malignant")[number % 2], *table.values[0]])
-    write_csv(tmp_path / "table.csv", ["patient_id", "diagnosis", *table.names], rows)
-    findings = train(manifest, DIAGNOSIS, recipe=quick(), features=tmp_path / "table.csv", run=HERE)
+    write_csv(manifest.with_name("table.csv"), ["patient_id", "diagnosis", *table.names], rows)
+    return manifest.with_name("table.csv")
+
+
+def test_the_order_of_the_rows_does_not_change_the_model_file(manifest, feature_table, tmp_path):
+    def shuffled(file):
+        header, *rows = file.read_text().splitlines()
+        return write_lines(file.with_stem(f"shuffled-{file.stem}"), header, *np.random.default_rng(0).permutation(rows))
+
+    for name, (images, table) in {
+        "a": (manifest, feature_table),
+        "b": map(shuffled, (manifest, feature_table)),
+    }.items():
+        save_model(train(images, DIAGNOSIS, recipe=quick(), features=table, run=HERE).model, tmp_path / name)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_a_feature_table_adds_patients_on_the_recipes_scale_and_images_win(manifest, feature_table):
+    findings = train(manifest, DIAGNOSIS, recipe=quick(), features=feature_table, run=HERE)
     outcomes = findings.evaluation.predictions.outcomes
     assert sorted(outcomes.patients) == [f"patient{number:03}" for number in range(30)]
     assert len(set(findings.evaluation.predictions.slice_lesions)) == 16
