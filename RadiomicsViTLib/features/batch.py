@@ -16,6 +16,8 @@ from .discretisation import grey_levels, refuse_too_many_levels
 from .segments import Segments, group_sorted
 from .settings import FeatureSettings
 
+_SPARSE = 16  # from this many places for each voxel, searching the voxels costs less than a grid of them
+
 
 @cache
 def directions(axes: tuple[int, ...], distances: tuple[int, ...]) -> Ints:
@@ -93,9 +95,15 @@ class Batch:
         grid[self.margin :][self.places] = per_voxel
         return grid
 
-    def look_up(self, grid: Array, places: Ints, offset: int = 0) -> Array:
-        """What `grid` holds `offset` past each of `places`."""
-        return grid[self.margin + offset :].take(places)
+    def look_up(self, grid: Array, places: Ints) -> Array:
+        """What `grid` holds at each of `places`."""
+        return grid[self.margin :].take(places)
+
+    def at(self, per_voxel: Array, places: Ints) -> Array:
+        """The entries of `per_voxel` for `places`, which are all in a region."""
+        if self._grid_size > _SPARSE * len(self.places):
+            return per_voxel.take(self.places.searchsorted(places))
+        return self.look_up(self.grid(per_voxel), places)
 
     @cached_property
     def code_grid(self) -> Ints:

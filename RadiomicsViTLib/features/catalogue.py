@@ -68,6 +68,6 @@ def _family(name: str, known: dict[str, Family]) -> Family:
 
 
 def _narrowed(family: Family, chosen: Sequence[str], complete: bool) -> Family:
-    by_column = {f"{family.name}_{feature.name}".lower(): feature for feature in family.features}
+    by_column = {f"{family.name}_{feature.name}".lower(): feature for feature in family.features} if chosen else {}
     named = [by_column[column] for column in dict.fromkeys(map(str.lower, chosen)) if column in by_column]
     return family._replace(features=named or [feature for feature in family.features if feature.default or complete])

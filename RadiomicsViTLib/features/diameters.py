@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from .batch import directions
-from .segments import Segments, group_sorted, split_keys
+from .segments import Segments, group_sorted, split_keys, windows
 
 _FAN_STEPS = 2  # the fan points at the neighbours this far away
 _PAIRS_AT_ONCE = 1 << 16
@@ -29,11 +29,13 @@ class Corners:
         padded[1:-1, 1:-1, 1:-1] = mask
         flat, self._strides = padded.ravel(), padded.strides
         # Every plane has the x or the y axis in it, so a voxel that is covered along both is a corner of none.
-        row = self._strides[1]
-        covered = flat[row - 1 : -row - 1] & flat[row + 1 : len(flat) - row + 1]
-        if len(axes) == 3:
-            covered &= flat[: -2 * row] & flat[2 * row :]
-        self._places = (flat[row:-row] > covered).nonzero()[0] + row
+        row, places = self._strides[1], []
+        for start, part in windows(flat, 2 * row):
+            covered = part[row - 1 : -row - 1] & part[row + 1 : len(part) - row + 1]
+            if len(axes) == 3:
+                covered &= part[: -2 * row] & part[2 * row :]
+            places.append((part[row:-row] > covered).nonzero()[0] + (start + row))
+        self._places = np.concatenate(places)
         self._steps = directions(axes, (1,))
         offsets = (self._steps @ self._strides).tolist()
         reach = max(offsets)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
 from ..imaging.geometry import bounding_box
-from .segments import split_keys
+from .segments import split_keys, windows
 
 Point = tuple[float, ...]
 
@@ -69,14 +69,18 @@ def _crossed_cells(masks: Bools) -> tuple[Ints, Ints, tuple[int, ...]]:
     """The squares or cubes that the mesh crosses: flat indices into the padded masks, patterns, the padded shape."""
     padded = np.zeros((len(masks), *(size + 2 for size in masks.shape[1:])), np.uint8)
     padded[(slice(None), *[slice(1, -1)] * (masks.ndim - 1))] = masks
-    patterns, kinds = padded.ravel(), 2
-    for stride in padded.strides[:0:-1]:
-        ahead = patterns[stride:] * np.uint8(kinds)
-        patterns = np.add(patterns[:-stride], ahead, out=ahead)
-        kinds *= kinds
-    patterns -= 1  # the empty pattern wraps around, to lie above the full one
-    cells = (patterns < kinds - 2).nonzero()[0]
-    return cells, patterns[cells].astype(np.intp) + 1, padded.shape[1:]
+    strides, cells, found = padded.strides[:0:-1], [], []
+    for start, patterns in windows(padded.ravel(), sum(strides)):
+        kinds = 2
+        for stride in strides:
+            ahead = patterns[stride:] * np.uint8(kinds)
+            patterns = np.add(patterns[:-stride], ahead, out=ahead)
+            kinds *= kinds
+        patterns -= 1  # the empty pattern wraps around, to lie above the full one
+        crossed = (patterns < kinds - 2).nonzero()[0]
+        cells.append(start + crossed)
+        found.append(patterns.take(crossed))
+    return np.concatenate(cells), np.concatenate(found, dtype=np.intp) + 1, padded.shape[1:]
 
 
 @cache

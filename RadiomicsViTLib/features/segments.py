@@ -10,6 +10,7 @@ from ..arrays import Array, Ints
 # Counting into a table beats sorting until the table has about this many cells for each key.
 _TABLE_CELLS_PER_KEY = 8
 _CELLS_PER_GROUP_BATCH = 1 << 19
+_WINDOW = 1 << 22
 
 
 class Segments:
@@ -94,6 +95,13 @@ def split_keys(keys: Ints, base: int) -> tuple[Ints, Ints]:
     """`divmod`, which NumPy does several times slower than a division by a scalar."""
     quotient = keys // base
     return quotient, keys - quotient * base
+
+
+def windows(flat: Array, overlap: int) -> Iterator[tuple[int, Array]]:
+    """The start and content of pieces of `flat` that share `overlap` elements, so that temporaries stay small."""
+    step = max(_WINDOW, 4 * overlap)
+    for start in range(0, len(flat) - overlap, step):
+        yield start, flat[start : start + step + overlap]
 
 
 def similar_sizes(sizes: Ints) -> Iterator[tuple[Ints, int]]:

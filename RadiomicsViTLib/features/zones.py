@@ -18,7 +18,6 @@ def find_zones(batch: Batch) -> tuple[Ints, Ints]:
     # A stretch of one level along x is consecutive in the voxel list, so it enters the graph as a single node.
     continues = same_at.get((0, 0, -1), np.zeros(len(batch.places), bool))
     node = np.cumsum(~continues, dtype=np.int32)  # counted from 1
-    node_grid = batch.grid(node)
 
     linked, targets = [], []
     for step, offset in zip(steps, adjacent.offsets.tolist(), strict=True):
@@ -29,9 +28,9 @@ def find_zones(batch: Batch) -> tuple[Ints, Ints]:
             implied |= same_at[part]
         if step != (0, 0, 1):
             linked.append((same_at[step] > implied).nonzero()[0])
-            targets.append(batch.look_up(node_grid, batch.places.take(linked[-1]), offset))
-    sources = node.take(np.concatenate(linked))
-    root = _roots(int(node[-1]) + 1, sources.astype(np.intp), np.concatenate(targets, dtype=np.intp))
+            targets.append(batch.places.take(linked[-1]) + offset)
+    lower, upper = node.take(np.concatenate(linked)), batch.at(node, np.concatenate(targets))
+    root = _roots(int(node[-1]) + 1, lower.astype(np.intp), upper.astype(np.intp))
 
     starts = np.append(~continues, True).nonzero()[0]
     sizes = np.bincount(root[1:], starts[1:] - starts[:-1])[1:]

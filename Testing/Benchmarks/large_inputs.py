@@ -33,7 +33,7 @@ def nearly_flat(share):
 
 
 def islands(share):
-    shape = (round(300 * share), 512, 512)
+    shape = (round(1000 * share), 512, 512)
     image, mask = np.random.default_rng(0).integers(0, 900, shape, np.int16), np.zeros(shape, bool)
     for z, y, x in np.random.default_rng(1).integers(0, np.array(shape) - 6, (round(500 * share), 3)):
         mask[z : z + 6, y : y + 6, x : x + 6] = True

@@ -38,6 +38,15 @@ def test_a_slice_has_the_same_features_alone_and_among_others(seed):
     assert_same(table.names, table.values, alone, rtol=1e-9)
 
 
+@pytest.mark.parametrize("mode", ["slices", "volume"])
+def test_the_ways_that_save_memory_on_a_sparse_mask_give_the_same_values(monkeypatch, mode):
+    image, mask = awkward(0, (23, 16, 19))
+    expected = rv.extract(image, mask, mode, spacing=SPACING)
+    monkeypatch.setattr("RadiomicsViTLib.features.segments._WINDOW", 1)
+    monkeypatch.setattr("RadiomicsViTLib.features.batch._SPARSE", 0)
+    np.testing.assert_array_equal(rv.extract(image, mask, mode, spacing=SPACING).values, expected.values)
+
+
 def test_the_size_of_a_batch_does_not_matter(monkeypatch):
     whole = extract(*awkward(1))
     monkeypatch.setattr(engine, "_VOXELS_PER_BATCH", 150)
