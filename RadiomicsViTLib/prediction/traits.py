@@ -1,10 +1,10 @@
 """Plain facts about an image that tell whether it is the kind that a model knows, whatever the model's inputs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from ..arrays import Array, Bools
+from ..arrays import Array, Bools, Floats
 from ..imaging.regions import Lesion
 from .novelty import Span
 from .recipe import ImageRecipe
@@ -19,12 +19,16 @@ _SIDE = "image's shorter side (% of the model's grid; is it cropped?)"
 _MEDIAN = "lesion's median intensity"
 _NEGATIVE = "share of negative values (%; CT and z-scored images have many)"
 _CORRELATION = "correlation between neighbouring pixels (noise has none)"
+_EVENNESS = "evenness of the texture (%; blurred noise has 80, and tissue less for its edges)"
 _BORDER = "share of the outline on the image's border (%)"
 
 _FACTORS = {VOLUME: (2, 1.5), PIXEL: (2, 2), _STEP: (2, 2), _HEIGHT: (4, 3), _WIDTH: (2.5, 5), _SHARE: (4, 1.3)}
 """How many times below and above the training range a size may be."""
 _ALLOWANCES = {_SIDE: 25, _NEGATIVE: 3, _CORRELATION: 0.3, _BORDER: 30}
 _LIMITS = {_SIDE: (0, 100), _NEGATIVE: (0, 100), _CORRELATION: (-1, 1), _BORDER: (0, 100)}
+_NOISE_EVENNESS = 80  # the square root of 2 / pi, for any normal distribution
+_EVENNESS_ALLOWANCE = 2
+_FEWEST_PAIRS = 500  # with fewer, evenness varies by more than its allowance
 _SAMPLES_PER_AXIS = 32
 _NEARBY_MM = 15
 
@@ -33,12 +37,17 @@ def measure_traits(lesion: Lesion, recipe: ImageRecipe) -> dict[str, float]:
     """The traits that matter under `recipe`, on the user's own grid."""
     geometry, inside = lesion.image.geometry, lesion.values[lesion.mask].astype(np.float64)
     nearby = _sample(lesion.image.array[geometry.widen(lesion.box, _NEARBY_MM)])
+    step = max(len(lesion.mask) // 8, 1)
+    slices = lesion.values[step // 2 :: step], lesion.mask[step // 2 :: step]
     traits = {
         # Interpolation leaves small negative values in an MRI's background.
         _NEGATIVE: 100 * np.mean(nearby < -0.1 * abs(inside).mean()),
-        _CORRELATION: _neighbour_correlation(lesion.values, lesion.mask),
+        _CORRELATION: _neighbour_correlation(*slices),
         _BORDER: 100 * _border_share(lesion),
     }
+    steps = np.concatenate([first - second for first, second in _neighbours(*slices)])
+    if len(steps) >= _FEWEST_PAIRS and steps.any():
+        traits[_EVENNESS] = 100 * np.mean(abs(steps)) / np.sqrt(np.mean(steps**2))
     if recipe.image_pixels:
         traits[_SHARE] = 100 * inside.size / lesion.image.array.size
         traits[_SIDE] = min(100 * min(geometry.shape[1:]) / recipe.image_pixels, 100)
@@ -62,6 +71,8 @@ def trait_spans(lesions: Iterable[Mapping[str, float]]) -> dict[str, Span]:
         low, high = min(values), max(values)
         if trait in _FACTORS:
             low, high = low / _FACTORS[trait][0], high * _FACTORS[trait][1]
+        elif trait == _EVENNESS:  # only what comes close to noise is suspect
+            low, high = 0, max(high + _EVENNESS_ALLOWANCE, _NOISE_EVENNESS - _EVENNESS_ALLOWANCE)
         else:
             allowance = _ALLOWANCES.get(trait, (high - low) / 4)
             low, high = np.clip((low - allowance, high + allowance), *_LIMITS.get(trait, (-np.inf, np.inf))).tolist()
@@ -95,17 +106,20 @@ def _sample(array: Array) -> Array:
     return array[tuple(slice(None, None, max(length // _SAMPLES_PER_AXIS, 1)) for length in array.shape)]
 
 
+def _neighbours(values: Array, mask: Bools) -> Iterator[tuple[Floats, Floats]]:
+    """The values of the pairs of adjacent pixels in the region: along x, and then along y."""
+    for plane, region in ((values, mask), (values.swapaxes(1, 2), mask.swapaxes(1, 2))):
+        pairs = region[..., 1:] & region[..., :-1]
+        yield plane[..., 1:][pairs].astype(np.float64), plane[..., :-1][pairs].astype(np.float64)
+
+
 def _neighbour_correlation(values: Array, mask: Bools) -> float:
     """Along x or y, whichever is more; 0 for a flat region."""
-    step = max(len(mask) // 8, 1)
-    values, mask = values[step // 2 :: step], mask[step // 2 :: step]
     if mask.any():  # a few very bright pixels, such as calipers, would pass for noise
         values = np.minimum(values, np.quantile(values[mask].astype(np.float64), 0.85))
     best = 0.0
-    for plane, region in ((values, mask), (values.swapaxes(1, 2), mask.swapaxes(1, 2))):
-        pairs = region[..., 1:] & region[..., :-1]
-        first, second = plane[..., 1:][pairs].astype(np.float64), plane[..., :-1][pairs].astype(np.float64)
-        if pairs.any() and (variance := first.var() + second.var()) > 0:
+    for first, second in _neighbours(values, mask):
+        if len(first) and (variance := first.var() + second.var()) > 0:
             best = max(best, 1 - float(np.mean((first - second) ** 2) / variance))
     return best
 

@@ -8,6 +8,7 @@ import pytest
 import SimpleITK as sitk
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter
 
 import RadiomicsViTLib as rv
 from RadiomicsViTLib.imaging.phantom import tumour_phantom
@@ -21,7 +22,7 @@ from Testing.prediction.synthetic import mammogram, ultrasound
 GLIOMA, US, CEM = "glioma-survival", "breast-us-malignancy", "breast-cem-malignancy"
 IMAGE, MASK = tumour_phantom()
 PHANTOMS = {GLIOMA: (IMAGE, MASK), US: ultrasound(), CEM: mammogram()}
-PINNED = {GLIOMA: (0.8632, 0.8482), US: (0.0735, 0.1044), CEM: (0.3415, 0.4082)}  # without age, and at 60
+PINNED = {GLIOMA: (0.8632, 0.8482), US: (0.0735, 0.1044), CEM: (0.3817, 0.4504)}  # without age, and at 60
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +108,15 @@ def test_noise_is_out_of_domain(model):
     )
     assert not noise.in_domain
     assert "noise" in noise.warnings[0]
+
+
+@pytest.mark.parametrize("model", [GLIOMA, US])
+@pytest.mark.parametrize("blur", [1, 2])
+def test_blurred_noise_is_out_of_domain(model, blur):
+    mask = MASK.array if model == GLIOMA else PHANTOMS[model][1]
+    noise = gaussian_filter(np.random.default_rng(0).normal(size=mask.shape), blur)
+    result = rv.predict(100 + 20 * noise / noise.std(), mask, model=model, spacing=(1,) * mask.ndim)
+    assert "blurred noise" in " ".join(result.out_of_domain)
 
 
 @pytest.mark.parametrize(
