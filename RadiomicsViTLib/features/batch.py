@@ -57,7 +57,7 @@ class Batch:
 
         # In a padded, flattened copy of the mask, a step to a neighbour is one addition, and never wraps around.
         reach = max(settings.distances)
-        self.padded_shape = tuple(size + reach * (axis in axes) for axis, size in enumerate(mask.shape[1:]))
+        self.padded_shape = tuple(size + reach * (axis in (*axes, 2)) for axis, size in enumerate(mask.shape[1:]))
         _, rows, columns = self.padded_shape
         self.strides = np.array([rows * columns, columns, 1])
         self.margin = reach * int(self.strides[list(axes)].sum())

@@ -95,18 +95,20 @@ class Cooccurrences:
 
     @cached_property
     def _rows(self) -> tuple[Segments, Ints, Ints, Array]:
-        """All matrices' rows in one list: the rows of each matrix, those of each cell's i and j, and the row sums."""
+        """All matrices' occupied rows in one list: each matrix's, those of each cell's i and j, and their sums."""
         bins, cells, counts = self.batch.histogram.regions, self._cells, self.pairs.counts
         rows = Segments(bins.sizes[self.regions])
         lower = cells.bin + self.pairs.cells.spread(rows.starts - bins.starts[self.regions])
         upper = lower + cells.column
-        return rows, lower, upper, np.bincount(lower, counts, rows.ends[-1]) + np.bincount(upper, counts, rows.ends[-1])
+        sums = np.bincount(lower, counts, rows.ends[-1]) + np.bincount(upper, counts, rows.ends[-1])
+        occupied = (sums != 0).astype(np.intp)
+        place = occupied.cumsum() - 1
+        return Segments(rows.sum(occupied)), place.take(lower), place.take(upper), sums[sums != 0]
 
     @cached_property
     def marginal_entropy(self) -> Floats:
         rows, _, _, sums = self._rows
-        occupied = (sums != 0).nonzero()[0]
-        return Distributions(rows.index[occupied], sums[occupied]).entropy
+        return Distributions(rows.index, sums).entropy
 
     @cached_property
     def mutual_information(self) -> Floats:

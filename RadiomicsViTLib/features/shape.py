@@ -1,29 +1,28 @@
 """Size and shape of a slice's outline, and of a whole lesion."""
 
-import itertools
 import math
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Floats
+from ..arrays import Floats
 from .batch import Batch
 from .diameters import Corners, diameters
-from .distributions import ratio
+from .distributions import Distributions, ratio
 from .family import Family, Feature
 from .mesh import outline_size, surface_size
+from .segments import group_sorted
 
 
-def _covariances(weights: Array) -> Floats:
-    """(n, 2, 2): the covariance of row and column in each plane of `weights` (n, rows, columns).
-
-    The sums are whole numbers, so a straight line has a variance of exactly 0 across it.
-    """
-    rows, columns = (np.vander(np.arange(float(size)) - size // 2, 3, increasing=True) for size in weights.shape[1:])
-    sums = rows.T @ (weights.reshape(-1, len(columns)).astype(float) @ columns).reshape(len(weights), -1, 3)
-    count, first = sums[:, :1, :1], sums[:, [1, 0], [0, 1]]
-    second = sums[:, [[2, 1], [1, 0]], [[0, 1], [1, 2]]]
-    return (count * second - first[:, :, None] * first[:, None, :]) / count**2
+def _covariances(batch: Batch, axes: tuple[int, ...]) -> Floats:
+    """(regions, axes, axes): of the voxels' indices. Each stretch of voxels along x enters as its centre."""
+    first, stretches = group_sorted(batch.places - np.arange(len(batch.places)))
+    region, z, y, x = np.unravel_index(first + stretches.starts, (len(batch), *batch.padded_shape))
+    voxels = Distributions(region, stretches.sizes)
+    deviations = voxels.deviations(np.array([z, y, x + (stretches.sizes - 1) / 2]))
+    covariances = voxels.mean(deviations[:, None] * deviations)
+    covariances[2, 2] += voxels.mean((stretches.sizes**2 - 1) / 12)  # the variance within a stretch
+    return covariances[np.ix_(axes, axes)].transpose(2, 0, 1)
 
 
 def _axis_lengths(covariances: Floats, spacing: tuple[float, ...]) -> Floats:
@@ -36,6 +35,7 @@ class Outlines:
     """The shape of regions that each lie in one slice."""
 
     def __init__(self, batch: Batch) -> None:
+        self._batch = batch
         (across,) = {0, 1, 2} - set(batch.axes)
         self._slices, self._spacing = batch.mask.squeeze(across + 1), tuple(batch.spacing[axis] for axis in batch.axes)
         self.area, self.perimeter = outline_size(self._slices, self._spacing)
@@ -44,7 +44,7 @@ class Outlines:
 
     @cached_property
     def axes(self) -> Floats:
-        return _axis_lengths(_covariances(self._slices), self._spacing)
+        return _axis_lengths(_covariances(self._batch, self._batch.axes), self._spacing)
 
     def diameter(self) -> Floats:
         return diameters(*Corners(self._slices, (1, 2)).vertices(0), self._spacing)
@@ -54,7 +54,7 @@ class Solid:
     """The shape of the one lesion in a batch."""
 
     def __init__(self, batch: Batch) -> None:
-        (self._mask,), self._spacing = batch.mask, batch.spacing
+        self._batch, (self._mask,), self._spacing = batch, batch.mask, batch.spacing
         ibsi, voxels = batch.settings.convention == "ibsi", len(batch.places)
         self._sample_factor = voxels / max(voxels - 1, 1) if ibsi else 1
         self.volume, self.area = np.array([surface_size(self._mask, batch.spacing, watertight=ibsi)]).T
@@ -63,12 +63,7 @@ class Solid:
 
     @cached_property
     def axes(self) -> Floats:
-        covariance = np.empty((3, 3))
-        for pair in itertools.combinations(range(3), 2):
-            across = 3 - sum(pair)
-            shadow = self._mask.view(np.uint8).sum(axis=across, dtype=np.min_scalar_type(self._mask.shape[across]))
-            covariance[np.ix_(pair, pair)] = _covariances(shadow[None])[0]
-        return _axis_lengths(self._sample_factor * covariance[None], self._spacing)
+        return _axis_lengths(self._sample_factor * _covariances(self._batch, (0, 1, 2)), self._spacing)
 
     @cached_property
     def _corners(self) -> Corners:
