@@ -36,7 +36,12 @@ def add_cohort_options(parser: argparse.ArgumentParser, *, required: bool = Fals
     add("--stop-file", type=Path, metavar="FILE", help="stop, as after Ctrl-C, as soon as this file exists")
 
 
-def load_manifest(arguments: argparse.Namespace, *, need_patients: bool = False) -> "Manifest":
+def load_manifest(
+    arguments: argparse.Namespace,
+    *,
+    need_patients: bool = False,
+    further_checks: "Callable[[Manifest], Manifest]" = lambda manifest: manifest,
+) -> "Manifest":
     """Read --manifest, and list all that is wrong with it before any work starts. With --check, exit there."""
     from ..cohort.manifest import read_manifest
 
@@ -47,6 +52,7 @@ def load_manifest(arguments: argparse.Namespace, *, need_patients: bool = False)
         need_patients=need_patients,
         **case_options(arguments),
     )
+    manifest = further_checks(manifest)
     for note in manifest.notes:
         print(f"Warning: {note}", file=sys.stderr)
     if problems := manifest.problems:

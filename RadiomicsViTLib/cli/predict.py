@@ -90,6 +90,8 @@ def _one_case(arguments: argparse.Namespace, model: Model) -> int:
         from ..cohort.output import check_output, write_table
 
         check_output(arguments.output, sources)
+        if arguments.report and arguments.report.resolve() == arguments.output.resolve():
+            raise RadiomicsViTError(f"--report and -o both name {arguments.output}. Give each a file of its own.")
     if len({view for view, _, _ in images}) < len(images):
         raise RadiomicsViTError("Two images have the same view. Give each its own name.")
     clinical, options = _clinical(arguments.clinical), case_options(arguments)
@@ -107,10 +109,11 @@ def _one_case(arguments: argparse.Namespace, model: Model) -> int:
 
 
 def _cohort(arguments: argparse.Namespace, model: Model) -> int:
-    from ..study.lesions import lesion_rows, predict_lesions
+    from ..study.lesions import lesion_rows, predict_lesions, with_clinical_problems
 
     model.image_recipe  # noqa: B018  (a model without one is refused before any output is begun)
-    manifest, failures = load_manifest(arguments), []
+    manifest = load_manifest(arguments, further_checks=lambda each: with_clinical_problems(each, model.clinical))
+    failures = []
     by_lesion = any(case.lesion_id for case in manifest.cases)
 
     def rows() -> Iterator[Sequence[object]]:

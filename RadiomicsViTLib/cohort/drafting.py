@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -100,6 +100,10 @@ def _keep_views(pairs: list[Pair], wanted: Sequence[str], notes: list[str]) -> l
         # A model averages over the rows of a lesion, so four sequences must not reach it by accident.
         contrast = {pair.mask: pair for pair in reversed(pairs) if _CONTRAST_T1.match(pair.view)}
         kept = [pair for pair in pairs if contrast.get(pair.mask, pair) is pair]
+        rows = Counter[Path | None](pair.mask for pair in kept if pair.mask and contrast)
+        if lacking := sorted({pair.patient_id for pair in kept if rows[pair.mask] > 1}):
+            notes.append(f"Left out patients who lack the post-contrast T1: {listing(lacking, limit=8)}.")
+            kept = [pair for pair in kept if rows[pair.mask] <= 1]
         if len(found) > 1:
             rule = "Kept the post-contrast T1 where there is one" if len(kept) < len(pairs) else "Each has a row"
             notes.append(f"The sequences are {listing([v or '(unnamed)' for v in found])}. {rule}; choose with --view.")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 PATIENT_COLUMNS = ("patient_id", "patient", "subject_id", "subject")
 ID_COLUMNS = (*PATIENT_COLUMNS, "id")  # a bare "id" may only number the rows, so nothing is split by it unasked
-_OPTIONAL_COLUMNS = ("lesion_id", "view", "label", "frame", "plane", "pixel_size_mm")
+_OPTIONAL_COLUMNS = ("lesion_id", "view", "label", "frame", "plane", "pixel_size_mm", "label_channel")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +90,9 @@ def read_manifest(
     columns = {"image": image_column, "mask": mask_column, "patient_id": patient_column or image_column}
     columns |= {name: column for name in _OPTIONAL_COLUMNS if (column := find_column(table, name))}
     cells = {name: texts(table, column) for name, column in columns.items()}
+    if not patient_column and "lesion_id" not in cells and len(set(cells["image"])) < len(table):
+        outlines = zip(*(cells[name] for name in ("mask", "label") if name in cells), strict=True)
+        cells["lesion_id"] = [" ".join(filter(None, outline)) for outline in outlines]
     sizes, unreadable = parse_numbers(table, columns["pixel_size_mm"]) if "pixel_size_mm" in columns else (None, ())
     bad_sizes = set(unreadable)
 
@@ -157,6 +160,8 @@ def _problems(row: dict[str, str], given: dict[str, str], image: Path, mask: Pat
         yield f"pixel_size_mm is {row['pixel_size_mm']!r}; expected a positive number."
     if given.get("label") in ("0", "0.0"):
         yield "label is 0, the mask's background. That column chooses a region: if it holds the outcome, rename it."
+    if given.get("label_channel", "0") not in ("0", "0.0"):
+        yield "PyRadiomics' Label_channel is not supported. Give the segment's name in the column label."
     if "frame" in given and not frame_numbers(given["frame"]):
         yield f"frame is {given['frame']!r}; expected a number, or a subtraction such as 2-0."
     if given.get("plane", PLANES[0]).lower() not in PLANES:

@@ -46,8 +46,11 @@ def pair_by_name(root: Path, files: Sequence[Path]) -> tuple[list[Pair], list[Pa
         named = _SLICER_MASK.fullmatch(stem) or _MASK_FIRST.fullmatch(stem) or _MASK_NAME.fullmatch(stem)
         if not named and (beside := _NAMED_AFTER_LESION.fullmatch(stem)) and file.parent / beside[1] in stems:
             named = beside
-        if named or any(map(_MASK_FOLDER.fullmatch, file.relative_to(root).parts[:-1][-2:])):
-            masks[_home(root, file), named[1] if named else stem].append(file)
+        if file.parent.name in ("imagesTr", "imagesTs"):  # whatever nnU-Net's cases are called, such as liver_seg_1
+            images.append(file)
+        elif named or any(map(_MASK_FOLDER.fullmatch, file.relative_to(root).parts[:-1][-2:])):
+            own = named[1] if named and file.parent.name not in ("labelsTr", "labelsTs") else stem
+            masks[_home(root, file), own].append(file)
         elif not file.name.endswith("-Scene.png"):  # the screenshot that Slicer saves with a scene
             images.append(file)
     pairs, used = [], set()
@@ -107,6 +110,10 @@ def _distinct_patients(root: Path, pairs: list[Pair]) -> list[Pair]:
             if home and _SEQUENCE.fullmatch(pair.patient_id):  # such as T2 or left: the folder is the patient
                 return replace(pair, patient_id="/".join(home), view=f"{pair.patient_id} {pair.view}".strip())
             return replace(pair, patient_id="/".join([*home, pair.patient_id]))
+        folder = pair.image.parent.name
+        sequence = pair.patient_id.removeprefix(folder)
+        if re.search(r"\d", folder) and sequence[:1] in _EDGE and _SEQUENCE.fullmatch(sequence := sequence[1:]):
+            return replace(pair, patient_id=folder, view=f"{sequence} {pair.view}".strip())  # such as P1/P1_T2
         if len(visits[patient := _without_visit(pair.patient_id)]) > 1:
             return replace(pair, patient_id=patient, lesion_id=pair.lesion_id or pair.patient_id)
         if mammogram := _MAMMOGRAM.fullmatch(pair.patient_id):

@@ -167,7 +167,13 @@ def count_grey_levels(lesion: Lesion, settings: FeatureSettings = _DEFAULTS) -> 
 
 def prepare(lesion: Lesion, settings: FeatureSettings, *, by_slice: bool) -> tuple[Lesion, Bools]:
     """The conditioned lesion, and the part of its mask that resegmentation leaves."""
-    lesion = condition(lesion, settings.conditioning, for_filters=_has_filters(settings), keep_slices=by_slice)
+    lesion = condition(
+        lesion,
+        settings.conditioning,
+        for_filters=_has_filters(settings),
+        keep_slices=by_slice,
+        truncate=settings.as_pyradiomics,
+    )
     region = resegment(lesion, settings.conditioning)
     if settings.minimum_dimensions or settings.minimum_voxels:
         coordinates = region.nonzero()

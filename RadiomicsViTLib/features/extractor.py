@@ -78,11 +78,14 @@ class RadiomicsFeatureExtractor:
             result["diagnostics_Versions_RadiomicsViT"] = __version__
             result["diagnostics_Configuration_Settings"] = content["setting"]
             result["diagnostics_Configuration_EnabledImageTypes"] = content["imageType"]
+        # A 2D image's spacing of 1 would else be taken for unknown, which PyRadiomics has no notion of.
+        flat = hasattr(imageFilepath, "GetDimension") and imageFilepath.GetDimension() == 2
+        spacing = imageFilepath.GetSpacing() if flat else None
         if voxelBased:
-            maps = feature_maps(imageFilepath, maskFilepath, params=content)
+            maps = feature_maps(imageFilepath, maskFilepath, spacing=spacing, params=content)
             result.update((name, image.to_sitk()) for name, image in maps.items())
             return result
-        table = extract(imageFilepath, maskFilepath, params=content)
+        table = extract(imageFilepath, maskFilepath, spacing=spacing, params=content)
         for warning in table.warnings:
             warnings.warn(warning, stacklevel=2)
         result.update(zip(table.names, map(np.array, table.values[0]), strict=True))

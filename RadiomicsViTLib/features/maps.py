@@ -57,7 +57,8 @@ def feature_maps(
     if features is not None:
         names = [name.strip().removeprefix("original_") for name in checked(tuple[str, ...], features, "features")]
         families = tuple(name.partition("_")[0] for name in names)
-        settings = replace(settings, families=families, features=tuple(name for name in names if "_" in name))
+        single = tuple(name for name, family in zip(names, families, strict=True) if family not in names)
+        settings = replace(settings, families=families, features=single)
     if kernel_radius is not None:
         settings = replace(
             settings, kernel=replace(settings.kernel, radius=checked(int, kernel_radius, "kernel_radius"))

@@ -66,12 +66,15 @@ class Conditioning:
         return self.normalize or self.spacing is not None
 
 
-def condition(lesion: Lesion, settings: Conditioning, *, for_filters: bool, keep_slices: bool) -> Lesion:
+def condition(
+    lesion: Lesion, settings: Conditioning, *, for_filters: bool, keep_slices: bool, truncate: bool
+) -> Lesion:
     """`lesion` normalised, and resampled or cropped.
 
     Args:
         for_filters: whether the image outside the region will be read.
         keep_slices: resample within the slices only.
+        truncate: keep an integer type through resampling, as PyRadiomics does. Its published values rest on that.
     """
     if not (settings.looks_around or for_filters):
         return lesion
@@ -79,7 +82,7 @@ def condition(lesion: Lesion, settings: Conditioning, *, for_filters: bool, keep
     if settings.spacing is not None:
         ratios = _size_ratios(lesion, settings, keep_slices)
         if not np.allclose(ratios, 1):
-            return _resample(lesion, ratios, intensity, settings)
+            return _resample(lesion, ratios, intensity, settings, truncate)
     kept = lesion.image.geometry.whole
     if settings.crop or settings.spacing is not None or not for_filters:
         kept = pad_box(lesion, settings.padding)
@@ -164,15 +167,15 @@ def _size_ratios(lesion: Lesion, settings: Conditioning, keep_slices: bool) -> F
     return np.array(geometry.spacing) / np.where(kept, geometry.spacing, wanted)
 
 
-def _resample(lesion: Lesion, ratios: Floats, intensity: _Intensities, settings: Conditioning) -> Lesion:
+def _resample(
+    lesion: Lesion, ratios: Floats, intensity: _Intensities, settings: Conditioning, truncate: bool
+) -> Lesion:
     import SimpleITK as sitk
 
     old = lesion.image.geometry
     grid, first_slice, source_box = _new_grid(lesion, ratios, settings)
-    # PyRadiomics truncates what it interpolates from an image of whole numbers, and its published values rest on that.
-    # Where a new voxel falls on an old one, the outcome hangs on the last bit, so the spline sees the whole image.
-    whole_numbers = lesion.image.array.dtype.kind in "iu" and not settings.normalize
-    truncate = whole_numbers and not settings.centred
+    # Where a new voxel falls on an old one, truncation hangs on the last bit, so the spline sees the whole image.
+    truncate &= lesion.image.array.dtype.kind in "iu" and not (settings.normalize or settings.centred)
     source = intensity(lesion.image if truncate else lesion.image.crop(source_box))
     if not truncate:
         source = replace(source, array=source.array.astype(float, copy=False))

@@ -12,6 +12,7 @@ from .image import Image
 
 _ON_SLICE = 0.1  # of a slice step
 _SAME_PLANE = 0.05  # mm
+_PLANES_FOR_A_PATTERN = 4  # fewer may be a few slices that were outlined on purpose
 _MAX_CROSSINGS = 50_000_000
 
 
@@ -39,17 +40,21 @@ def planes_grid(plane: Geometry, points: Floats, image: Geometry, *, foreign: bo
     )
 
 
-def fill_contours(contours: Sequence[Floats], image: Geometry, *, foreign: bool = False) -> Image | None:
-    """The voxels with centres in closed, parallel `contours`, each (n, 3) in LPS mm. One inside another is a hole."""
+def fill_contours(contours: Sequence[Floats], image: Geometry, *, foreign: bool | None = False) -> Image | None:
+    """The voxels with centres in closed, parallel `contours`, each (n, 3) in LPS mm. One inside another is a hole.
+
+    If nothing tells whether they are `foreign`, they are if they keep skipping slices, as those of a thicker series do.
+    """
     contours = [points for points in contours if len(points) >= 3]
     areas = [np.cross(points - points[0], np.roll(points, 1, axis=0) - points[0]).sum(axis=0) for points in contours]
     if not any(area.any() for area in areas):
         return None
     largest = max(areas, key=lambda area: float(area @ area))
     centres = np.array([points.mean(axis=0) for points in contours])
-    grid, slices = planes_grid(
-        _canvas(largest / np.linalg.norm(largest), centres, image), centres, image, foreign=foreign
-    )
+    canvas = _canvas(largest / np.linalg.norm(largest), centres, image)
+    grid, slices = planes_grid(canvas, centres, image, foreign=bool(foreign))
+    if foreign is None and _keep_skipping(slices):
+        grid, slices = planes_grid(canvas, centres, image, foreign=True)
     polygons = [_indices(points, grid) for points in contours]
     if max(np.ptp(points[:, 2]) for points in polygons) > 1:
         raise RadiomicsViTError("The contours of a structure are not in parallel planes. Export it as a labelmap.")
@@ -60,7 +65,13 @@ def fill_contours(contours: Sequence[Floats], image: Geometry, *, foreign: bool 
     inside = np.zeros(crop.shape, bool)
     for points, z in zip(polygons, slices, strict=True):
         inside[z - min(slices)] ^= _fill_polygon(points[:, :2] - start[:0:-1], crop.shape[1:])
-    return Image(inside, crop) if inside.any() else None
+    note = "No two contours lie on neighbouring slices, and the slices between them were left empty."
+    return Image(inside, crop, (note,) * _keep_skipping(slices)) if inside.any() else None
+
+
+def _keep_skipping(slices: Sequence[int]) -> bool:
+    distinct = np.unique(slices)
+    return len(distinct) >= _PLANES_FOR_A_PATTERN and bool(np.diff(distinct).min() > 1)
 
 
 def _canvas(normal: Floats, centres: Floats, image: Geometry) -> Geometry:

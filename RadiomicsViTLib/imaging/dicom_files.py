@@ -21,6 +21,7 @@ from .itk_files import ending, itk_reader, unreadable
 DICOM_ENDINGS = (".dcm", ".dicom", ".ima")
 # The class of a file is among its first elements. Its number, after "1.2.840.10008.", tells what kind it is.
 _SOP_CLASS = re.compile(rb"1\.2\.840\.10008\.(1\.3\.10|5\.1\.4\.1\.1\.[\d.]*\d)")
+_PRIVATE_CLASS = re.compile(rb"\x02\0\x02\0UI..(?!1\.2\.840\.10008\.)\d", re.DOTALL)
 _MASK_CLASS = re.compile(r"5\.1\.4\.1\.1\.(66\.[47]|481\.3)")
 _OTHER_CLASS = re.compile(r"1\.3\.10|5\.1\.4\.1\.1\.(4\.2|9|11|66|67|78|88|90|91|104|481\.([24-9]|\d\d))(\..*)?")
 _PIXEL_DATA = re.compile(rb"\xe0\x7f\x10\0(?:O[BW]\0\0)?(....)", re.DOTALL)  # the element's tag and length
@@ -37,6 +38,7 @@ _TAGS = {
     "SpacingBetweenSlices": "0018|0088",
     "TriggerTime": "0018|1060",
     "ImagerPixelSpacing": "0018|1164",
+    "NominalScannedPixelSpacing": "0018|2010",
     "SeriesInstanceUID": "0020|000e",
     "SeriesNumber": "0020|0011",
     "InstanceNumber": "0020|0013",
@@ -72,6 +74,8 @@ def dicom_kind(path: Path) -> str | None:
     # Old exports have no preamble, and start straight with an element of group 8.
     if start[128:132] != b"DICM" and ending(path) not in DICOM_ENDINGS and not (found and start[:2] == b"\x08\0"):
         return None
+    if _PRIVATE_CLASS.search(start[:256]) and not _PIXEL_DATA.search(path.read_bytes()):
+        return "other"  # Philips and Siemens put such files among the slices
     sop_class = found[1].decode() if found else ""
     return "mask" if _MASK_CLASS.fullmatch(sop_class) else "other" if _OTHER_CLASS.fullmatch(sop_class) else "image"
 
@@ -81,8 +85,6 @@ def read_slices(path: Path) -> list[Slice]:
     with itk_reader(path, dicom=True) as reader:
         geometry = sitk_geometry(reader)
         tags = {name: _text(reader.GetMetaData(t)) if reader.HasMetaDataKey(t) else "" for name, t in _TAGS.items()}
-    if "MOSAIC" in tags["ImageType"]:
-        raise RadiomicsViTError(f"{path} is a mosaic of many slices in one picture. Convert the series to NIfTI.")
     frames = geometry.shape[0]
     if frames > 1 and (enhanced := _enhanced_slices(path, tags)):
         return enhanced
@@ -105,13 +107,14 @@ def read_slices(path: Path) -> list[Slice]:
 
 
 def _pixel_size(geometry: Geometry, tags: dict[str, str]) -> tuple[float, ...]:
-    """(x, y) in mm, or () if none is stated. ITK looks at one tag for each kind of image, and else gives 1 mm."""
-    if geometry.spacing[:2] != (1, 1):
-        return geometry.spacing[:2]
+    """(x, y) in mm, or () if none is stated.
+
+    ITK prefers the detector's pixel to a calibrated one, takes a scanned page's dpi for a size, and else gives 1 mm.
+    """
     try:
         between_rows, between_columns = map(float, (tags["PixelSpacing"] or tags["ImagerPixelSpacing"]).split("\\"))
     except ValueError:
-        return ()
+        return () if geometry.spacing[:2] == (1, 1) or tags["NominalScannedPixelSpacing"] else geometry.spacing[:2]
     return (between_columns, between_rows) if min(between_rows, between_columns) > 0 else ()
 
 

@@ -41,8 +41,8 @@ def read_dicom_segments(path: Path, image: Scan) -> list[Segment] | None:
                 "differ. Give the series that it was drawn on, or register the two and export the mask again."
             )
         elsewhere = not image.uids & series
-        if "StructureSetROISequence" in dataset:  # contours state no thickness, so only a known other series counts
-            found = _structures(dataset, image.geometry, foreign=elsewhere and bool(image.uids and series))
+        if "StructureSetROISequence" in dataset:
+            found = _structures(dataset, image.geometry, foreign=elsewhere if image.uids and series else None)
         else:
             found = _seg(dataset, image.geometry, foreign=elsewhere)
 
@@ -72,7 +72,7 @@ def _refuse_truncated(path: Path, dataset: Any) -> None:
         raise unreadable(path, "it ends too early")
 
 
-def _structures(dataset: Any, grid: Geometry, *, foreign: bool) -> list[Segment]:
+def _structures(dataset: Any, grid: Geometry, *, foreign: bool | None) -> list[Segment]:
     if not grid.placed:
         raise RadiomicsViTError("An RTSTRUCT needs an image with a position. Give its DICOM series or a volume file.")
     names = {int(roi.ROINumber): str(roi.get("ROIName") or roi.ROINumber) for roi in dataset.StructureSetROISequence}

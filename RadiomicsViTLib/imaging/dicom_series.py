@@ -75,6 +75,8 @@ def describe_series(slices: Sequence[Slice]) -> str:
 
 
 def _as_scan(name: str, series: list[list[Slice]], as_mask: bool) -> Scan:
+    if any("MOSAIC" in slices[0].tags["ImageType"] for slices in series):
+        raise RadiomicsViTError(f"{name} is a mosaic of many slices in one picture. Convert the series to NIfTI.")
     frames = [frame for slices in series for frame in _split_in_time(name, slices)]
     stacked = [_stack(name, frame) for frame in frames]
     geometry, notes = stacked[0]
@@ -112,8 +114,17 @@ def _split_in_time(name: str, slices: list[Slice]) -> list[list[Slice]]:
             "repeated. Export the series again."
         )
     for place in places:
-        place.sort(key=lambda each: [each.number(tag) for tag in (*_TIME_TAGS, "InstanceNumber")])
+        place.sort(key=_frame_order)
+        if len(set(map(_frame_order, place))) < count:
+            raise RadiomicsViTError(
+                f"{name} has several images at {_depth(place[0]):g} mm that no time, type or number tells apart. "
+                "Export each volume as a series of its own."
+            )
     return [list(frame) for frame in zip(*places, strict=True)]
+
+
+def _frame_order(each: Slice) -> tuple[tuple[float, ...], str, float]:
+    return tuple(map(each.number, _TIME_TAGS)), each.tags["ImageType"], each.number("InstanceNumber")
 
 
 def _stack(name: str, slices: list[Slice]) -> tuple[Geometry, tuple[str, ...]]:
@@ -166,6 +177,8 @@ def _frame_words(first: Slice, reference: Slice, *, several_series: bool) -> str
         return f"series {first.tags['SeriesNumber']} {first.tags['SeriesDescription']}".strip()
     if first.number("EchoTime") != reference.number("EchoTime"):
         return f"echo time {first.number('EchoTime'):g} ms"
+    if first.tags["ImageType"] != reference.tags["ImageType"]:
+        return first.tags["ImageType"]
     clocks = (each.number("AcquisitionTime") for each in (first, reference))
     now, then = (clock // 10000 * 3600 + clock // 100 % 100 * 60 + clock % 100 for clock in clocks)
     return f"after {(now - then) % 86400:.0f} s" if now != then else ""

@@ -24,7 +24,9 @@ _MAX_LBP_SAMPLES = 31
 @dataclass(frozen=True)
 class Filter:
     kind: Kind = "original"
-    sigmas: tuple[float, ...] = ()  # of the Laplacian of Gaussian, in mm
+    sigmas: tuple[
+        int | float, ...
+    ] = ()  # of the Laplacian of Gaussian, in mm; 2 and 2.0 name their columns differently
     wavelet: str = "coif1"
     levels: int = 1
     start_level: int = 0
@@ -34,7 +36,7 @@ class Filter:
     lbp_method: Literal["default", "ror", "uniform", "var"] = "uniform"
 
     def __post_init__(self) -> None:
-        if self.kind == "log" and not (self.sigmas and all(0 < sigma < math.inf for sigma in self.sigmas)):
+        if self.kind == "log" and not (self.sigmas and all(0 < sigma < 1e6 for sigma in self.sigmas)):
             raise RadiomicsViTError(f"LoG needs a list of sigma values above 0, in mm, but has {list(self.sigmas)}.")
         if not (self.levels >= 1 and 0 <= self.start_level <= _MAX_WAVELET_LEVEL - self.levels):
             raise RadiomicsViTError(
@@ -56,7 +58,7 @@ def apply_filter(image: Image, box: Box, settings: Filter, *, planar_axis: int |
         yield "original", image.array[box]
     elif settings.kind == "log":
         for sigma in settings.sigmas:
-            name = f"log-sigma-{str(float(sigma)).replace('.', '-')}-mm-3D"
+            name = f"log-sigma-{str(sigma).replace('.', '-')}-mm-3D"
             yield name, laplacian_of_gaussian(image, box, sigma, _image_axes(image))
     elif settings.kind == "wavelet":
         yield from _wavelets(image, box, settings, planar_axis)

@@ -57,9 +57,17 @@ def read_mask(source: Source, image: Scan, *, spacing: Spacing = None) -> Mask:
     if first:
         _refuse_if_swapped(first.array, image)
     if len(scan.frames) > 1:
-        layers = [(f"channel {t}", t, _occupied(scan, t)) for t in range(len(scan.frames))]
-        segments = [Segment(name, t, partial(_outline, layer, None)) for name, t, layer in layers if layer]
-        return Mask(scan.name, segments, scan.geometry)
+        layers = {t: layer for t in range(len(scan.frames)) if (layer := _occupied(scan, t))}
+        varied = [t for t, layer in layers.items() if len(_values(layer.array)) > 1]
+        if not varied:
+            segments = [Segment(f"channel {t}", t, partial(_outline, layer, None)) for t, layer in layers.items()]
+            return Mask(scan.name, segments, scan.geometry)
+        if len(layers) > 1:
+            raise RadiomicsViTError(
+                f"{scan.name} has {len(scan.frames)} channels, and channel {varied[0]} has several non-zero values, as "
+                "a probability map has. Expected one value in each channel: threshold it, or save one labelmap."
+            )
+        first = layers[varied[0]]  # a labelmap that was drawn on one frame of a 4D series
     kind = ending(path) if path else ""
     first, notes = _without_backdrop(scan, first, picture=kind in PICTURE_ENDINGS) if first else (None, ())
     mask = _labelmap(scan, first, lossy=kind in (".jpg", ".jpeg", ".jfif"))
@@ -94,7 +102,10 @@ def _labelmap(scan: Scan, labels: Image | None, *, lossy: bool) -> Mask:
     if labels is None or not values.size:
         return Mask(scan.name, [], scan.geometry)
     many = len(values) > _FEW_VALUES
-    if scan.geometry.is_2d and (many or (lossy and len(values) > 1)) and _has_soft_edges(labels.array):
+    blurred = (
+        many or (len(values) > 1 and (lossy or _only_fringes(labels.array, values))) if scan.geometry.is_2d else False
+    )
+    if blurred and _has_soft_edges(labels.array):
         inside = replace(labels, array=labels.array > values[-1] / 2)
         note = f"The mask has soft edges or JPEG noise. The region is where it is over {values[-1] / 2:g}."
         return Mask(scan.name, [Segment("1", 1, partial(_outline, inside, None), named=False)], scan.geometry, (note,))
@@ -192,6 +203,16 @@ def _is_speckled(array: Array) -> bool:
     left, right = array[..., :-1], array[..., 1:]
     both = (left != 0) & (right != 0)
     return bool(2 * np.count_nonzero(both & (left != right)) > np.count_nonzero(both))
+
+
+def _only_fringes(array: Array, values: Array) -> bool:
+    """Whether the lower values of a picture up to 255 or 1 never fill 2 x 2 pixels, as after resizing a mask."""
+    if values[-1] not in (1, 255):
+        return False
+    plane = np.atleast_2d(array.squeeze())
+    corner = plane[1:, 1:]
+    filled = (corner == plane[:-1, :-1]) & (corner == plane[1:, :-1]) & (corner == plane[:-1, 1:])
+    return not np.isin(corner[filled], values[:-1]).any()
 
 
 def _has_soft_edges(array: Array) -> bool:

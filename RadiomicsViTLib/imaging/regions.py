@@ -182,7 +182,7 @@ def _place(outlines: Sequence[tuple[Segment, Image]], mask: Mask, stored: Geomet
             box, inside, losses = align(placed, grid, f"{mask.name} (label {segment.name})")
         except RadiomicsViTError as error:
             errors.append(error)
-            notes.append(_missed(segment))
+            notes.append(_missed(segment, error))
         else:
             pieces.append((box, inside))
             notes += outline.notes + losses
@@ -219,14 +219,14 @@ def _each_region(mask: Mask, stored: Geometry, grid: Geometry) -> list[_Region]:
             regions.append(_union([segment], mask, stored, grid))
         except RadiomicsViTError as error:
             errors.append(error)
-            skipped.append(_missed(segment))
+            skipped.append(_missed(segment, error))
     if not regions:
         raise errors[0]
     return [replace(region, notes=(*region.notes, *skipped)) for region in regions]
 
 
-def _missed(segment: Segment) -> str:
-    return f"Label {segment.name} covers no voxel of the image, and was left out."
+def _missed(segment: Segment, error: RadiomicsViTError) -> str:
+    return f"Label {segment.name} was left out. {error}"
 
 
 def _empty(name: str) -> RadiomicsViTError:

@@ -1,7 +1,6 @@
 """The labelled regions of a mask, and choosing among them."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -43,21 +42,21 @@ def with_distinct_names(segments: list[Segment]) -> list[Segment]:
 
 
 def choose_segments(segments: list[Segment], label: Label, source: str) -> list[Segment]:
-    """The segments that `label` names: values, names or "all", as a list or with commas or plus signs between."""
+    """The segments that `label` names: values, names or "all", as a list or with commas between."""
     chosen = []
     for wanted in label if isinstance(label, Iterable) and not isinstance(label, str) else [label]:
         text = str(wanted).strip()
-        parts = [text] if _matches(segments, text) else [part.strip() for part in re.split("[,+]", text)]
-        for part in parts:
-            found = _matches(segments, part)
-            if not found and part.lower() == "all":
-                found = segments
-            elif len(found) != 1:
+        for part in [text] if _matches(segments, text) else [part.strip() for part in text.split(",")]:
+            by_value = [] if isinstance(wanted, str) else [each for each in segments if each.value == wanted]
+            if len(found := by_value or _matches(segments, part)) == 1:
+                chosen += found
+            elif not found and (merged := segments if part.lower() == "all" else _merged(segments, part)):
+                chosen += merged
+            else:
                 problem = "several segments that match" if found else "no label"
                 raise RadiomicsViTError(
                     f"{source} has {problem} {part!r}. It has {describe(segments)}. Choose among them with --label."
                 )
-            chosen += found
     if not chosen:
         raise RadiomicsViTError(f"The list of labels is empty. {source} has {describe(segments)}.")
     return [segment for segment in segments if segment in chosen]
@@ -65,6 +64,12 @@ def choose_segments(segments: list[Segment], label: Label, source: str) -> list[
 
 def describe(segments: Sequence[Segment]) -> str:
     return listing([f"{s.name!r} (value {s.value:g})" if s.named else s.name for s in segments])
+
+
+def _merged(segments: list[Segment], text: str) -> list[Segment]:
+    """The parts of a merged region, named as in results: "1+4". Only names count, so GTV+1 is not GTV and value 1."""
+    by_name, names = {segment.name: segment for segment in segments}, [name.strip() for name in text.split("+")]
+    return [by_name[name] for name in names] if set(names) <= set(by_name) else []
 
 
 def _matches(segments: list[Segment], text: str) -> list[Segment]:

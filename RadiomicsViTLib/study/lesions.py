@@ -17,7 +17,7 @@ from ..cohort.runner import RunSettings, run_cases
 from ..cohort.tables import find_column, is_missing, list_cells, texts
 from ..errors import RadiomicsViTError
 from ..imaging.scan import frame_numbers
-from ..prediction.inputs import Measured
+from ..prediction.inputs import Measured, encode_clinical
 from ..prediction.measurement import Measurement, load_for, measure
 from ..prediction.model import Model
 from ..prediction.predict import predict_measured
@@ -83,7 +83,8 @@ def measure_lesions(
         for rows in lesions:
             own = list(itertools.islice(results, len(rows)))
             lesion = MeasuredLesion(patient_id=own[0].case.patient_id, lesion_id=own[0].case.lesion_id, rows=rows)
-            if errors := [f"Row {result.case.row}: {result.error}" for result in own if result.value is None]:
+            errors = [f"Row {result.case.row}: {result.error}" for result in own if result.value is None]
+            if errors := errors or _rival_outlines([result.case for result in own]):
                 yield replace(lesion, error=" ".join(errors))
             else:
                 by_image = ([(result.case.view, each) for each in result.value or ()] for result in own)
@@ -121,6 +122,19 @@ def clinical_rows(table: "DataFrame", inputs: Sequence[ClinicalInput]) -> list[C
                 if not is_missing(cells[position]):
                     rows[position][spec.name] = cells[position]
     return rows
+
+
+def with_clinical_problems(manifest: Manifest, inputs: Sequence[ClinicalInput]) -> Manifest:
+    """`manifest`, with a problem for each row that has a clinical value which `inputs` cannot take."""
+
+    def checked(case: Case, values: ClinicalRow) -> Case:
+        try:
+            encode_clinical(inputs, values)
+        except RadiomicsViTError as error:
+            return replace(case, problem=f"{case.problem} {error}".strip())
+        return case
+
+    return replace(manifest, cases=tuple(map(checked, manifest.cases, clinical_rows(manifest.table, inputs))))
 
 
 def lesion_clinical(clinical: Sequence[ClinicalRow], rows: Sequence[int]) -> ClinicalRow:
@@ -208,6 +222,17 @@ def as_read(recipe: InputRecipe, manifest: Manifest) -> InputRecipe:
 
     views = {view: agreed(view, image) for view, image in recipe.views.items()}
     return replace(recipe, image=recipe.image and agreed(None, recipe.image), views=views)
+
+
+def _rival_outlines(cases: Sequence[Case]) -> list[str]:
+    """An error for each row that outlines an earlier row's image anew. Their mean would describe neither region."""
+    first: dict[tuple[object, ...], Case] = {}
+    pairs = [(first.setdefault((each.image, each.view, repr(each.frame), each.plane), each), each) for each in cases]
+    return [
+        f"Rows {one.row} and {other.row} outline different regions of one image. Tell them apart in a column lesion_id."
+        for one, other in pairs
+        if (one.mask, one.label) != (other.mask, other.label)
+    ]
 
 
 def _measure_case(recipe: InputRecipe, augmentation: Augmentation | None, seed: int, case: Case) -> list[Measurement]:

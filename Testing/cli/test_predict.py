@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -98,3 +99,29 @@ def test_training_is_repeatable_reports_both_protocols_and_keeps_patients_out_of
         main(["predict", "--manifest", "manifest.csv", "--model", "a/mine.rvit", "-o", "p.csv", "--workers", "0"]) == 0
     )
     assert [float(row["probability"]) > 0.5 for row in read_rows("p.csv")] == [False, True] * 8
+
+
+def test_two_regions_of_one_image_are_never_averaged(tmp_path):
+    image, mask = tumour_phantom()
+    half = mask.array.copy()
+    half[:38] = 0
+    write_image(replace(mask, array=half), "half.nrrd")
+    rows, command = ("t1c.nrrd,mask.nrrd", "t1c.nrrd,half.nrrd"), ["predict", *GLIOMA, "--workers", "0", "-o", "p.csv"]
+    assert main([*command, "--manifest", str(write_lines(tmp_path / "batch.csv", "Image,Mask", *rows))]) == 0
+    found = {row["lesion_id"]: float(row["probability"]) for row in read_rows("p.csv")}
+    assert found == {name: rv.predict(image, name).probability for name in ("mask.nrrd", "half.nrrd")}
+    write_lines(tmp_path / "batch.csv", "patient_id,image,mask", *(f"A,{row}" for row in rows))
+    assert main([*command, "--manifest", "batch.csv"]) == 1
+    assert "lesion_id" in read_rows("p.csv")[0]["error"]
+
+
+def test_the_check_lists_bad_clinical_cells(tmp_path, capsys):
+    write_lines(tmp_path / "m.csv", "patient_id,image,mask,age", "A,t1c.nrrd,mask.nrrd,63", "A,t1c.nrrd,mask.nrrd,063Y")
+    with pytest.raises(SystemExit, match="1"):
+        main(["predict", *GLIOMA, "--manifest", "m.csv", "--check"])
+    assert "Row 3 (A)" in capsys.readouterr().err
+
+
+def test_the_report_never_replaces_the_table(capsys):
+    assert main(["predict", "t1c.nrrd", "mask.nrrd", *GLIOMA, "-o", "same.csv", "--report", "./same.csv"]) == 2
+    assert "both name" in capsys.readouterr().err

@@ -37,6 +37,9 @@ def draft(folder, files, *options):
         ["A A_mask_1 A.png A_mask_1.png", "A A_mask_2 A.png A_mask_2.png"],
         ["P1 CT P1/CT.nrrd P1/Segmentation.seg.nrrd", "P2 MR P2/MR.nrrd P2/Segmentation_1-Segment_1-label.nrrd"],
         ["case1 case1.png case1_tumor.png"],
+        ["liver_seg_1 imagesTr/liver_seg_1_0000.nii.gz labelsTr/liver_seg_1.nii.gz"],
+        [f"P1 {v} P1/P1_{v}.nii P1/P1_{v}_mask.nii" for v in ("T1c", "T2")],
+        [f"set1_{n} set1/set1_{n}.nii set1/set1_{n}_mask.nii" for n in (1, 2)],
         [f"{p} {v} {p}/{v}.nii {p}/{v}_mask.nii" for p in ("P1", "P2") for v in ("t1", "t2")],
         [f"P1 {s} {v} P1_{s}_{v}.png P1_{s}_{v}_mask.png" for s in "LR" for v in ("CC", "MLO")],
         [f"sub-01 {n} {n}_T1w.nii {n}_mask.nii" for n in ("sub-01_ses-1", "sub-01_ses-2")],
@@ -153,3 +156,9 @@ def test_patients_who_share_a_folder_are_numbered_and_kept_apart(tmp_path):
             written(tmp_path / "all", slices, prefix=f"{n}_") / f"rs{n}", slices, {"a": [rectangle(2, (1, 9), (1, 9))]}
         )
     assert draft(tmp_path, []) == ["patient-001 all#1 all/rs0", "patient-002 all#2 all/rs1"]
+
+
+def test_a_patient_without_the_post_contrast_t1_is_left_out_by_name(tmp_path, capsys):
+    rows = draft(tmp_path, [name for name in BRATS if not name.endswith("B_10_t1ce.nii.gz")])
+    assert [row.split()[0] for row in rows] == ["B_1"]
+    assert "lack the post-contrast T1: B_10" in "".join(capsys.readouterr())

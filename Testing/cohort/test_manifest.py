@@ -140,3 +140,8 @@ def test_any_damage_gives_a_manifest_or_a_refusal(folder, edits):
         assert edits
     else:
         assert len(manifest.cases) == len(manifest.table) > len(manifest.problems)
+
+
+def test_a_label_channel_of_pyradiomics_is_not_ignored(folder):
+    first, second = read(folder, "Image,Mask,Label_channel\né/a.png,é/m.png,0\né/b.png,é/m.png,1\n").cases
+    assert not first.problem and "Label_channel" in second.problem

@@ -188,7 +188,7 @@ def test_filtered_features_work_by_slice():
     source = sitk.GetImageFromArray(image)
     source.SetSpacing(SPACING)
     filtered = extract(sitk.GetArrayFromImage(sitk.LaplacianRecursiveGaussian(source, 2.0, True)), mask, bin_width=25)
-    np.testing.assert_allclose(table["log-sigma-2-0-mm-3D_glcm_Idm"], filtered["original_glcm_Idm"])
+    np.testing.assert_allclose(table["log-sigma-2-mm-3D_glcm_Idm"], filtered["original_glcm_Idm"])
     np.testing.assert_allclose(table["original_shape2D_Perimeter"], filtered["original_shape2D_Perimeter"])
 
 
@@ -256,3 +256,22 @@ def test_force_2d_on_a_picture_keeps_all_directions_and_says_so():
     forced = extract(image, mask, params={"setting": {"force2D": True}})
     assert forced["original_glcm_Contrast"] == extract(image, mask)["original_glcm_Contrast"]
     assert "force2D" in forced.warnings[-1]
+
+
+@pytest.mark.parametrize("preset", ["ct", "mri"])
+def test_a_presets_resampling_does_not_depend_on_the_stored_type(preset):
+    image, mask = awkward(0)
+    stored = (np.rint(image).astype(kind) for kind in (np.int16, np.float32))
+    assert_same_tables(*(rv.extract(each, mask, spacing=SPACING, params=preset) for each in stored))
+
+
+def test_a_sigma_names_its_columns_as_it_was_written():
+    content = {"imageType": {"LoG": {"sigma": [1, 2.0]}}, "featureClass": {"firstorder": ["Mean"]}}
+    names = rv.extract(*awkward(0), spacing=SPACING, params=content).names
+    assert names == ("log-sigma-1-mm-3D_firstorder_Mean", "log-sigma-2-0-mm-3D_firstorder_Mean")
+
+
+def test_the_extractor_resamples_a_2d_image_of_spacing_1():
+    image, mask = (sitk.GetImageFromArray(each) for each in (textured((30, 30)), ball((30, 30)).astype(np.uint8)))
+    extractor = rv.RadiomicsFeatureExtractor({"featureClass": {"shape2D": []}}, resampledPixelSpacing=[0.5, 0.5])
+    assert extractor.execute(image, mask)["original_shape2D_PixelSurface"] == ball((30, 30)).sum()

@@ -38,3 +38,7 @@ def test_every_map_is_finite_on_an_awkward_region_and_progress_ends_complete():
 def test_shape_has_no_map():
     with pytest.raises(rv.RadiomicsViTError, match="intensity and texture"):
         rv.feature_maps(*awkward(0), spacing=SPACING, features=["shape"])
+
+
+def test_a_family_stays_whole_beside_one_of_its_features():
+    assert len(rv.feature_maps(*awkward(0), spacing=(1, 1, 1), features=["ngtdm", "ngtdm_Contrast"])) == 5

@@ -299,3 +299,56 @@ class TestMasks:
         slices = series(VALUES)
         segmentation(written(tmp_path, slices) / "seg", slices, INSIDE[..., None], ["Tumour"])
         assert_same_lesion(load_lesion(tmp_path, tmp_path), load_lesion(*scene()))
+
+
+def test_contours_keep_their_thickness_on_a_finer_volume_file_and_say_so_where_they_skip_slices(tmp_path):
+    slices = series(VALUES)
+    drawn = structure_set(tmp_path / "rs.dcm", slices, {"GTV": [rectangle(z, (5, 15), (8, 18)) for z in range(3, 7)]})
+    finer = volume(VALUES.repeat(3, axis=0)[1:], spacing=(*SPACING[:2], SPACING[2] / 3))
+    assert load_lesion(finer, drawn).mask.sum() == 3 * load_lesion(volume(VALUES), drawn).mask.sum() == 1200
+    contours = [rectangle(z, (5, 15), (8, 18)) for z in (1, 3, 5, 7)]
+    striped = fill_contours(contours, read_image(volume(VALUES)).geometry, foreign=False)
+    assert striped.array.sum() == 400 and "left empty" in notes(striped)
+
+
+def test_a_structure_that_cannot_be_placed_is_left_out_with_its_reason(tmp_path):
+    slices, boxes = series(VALUES), [rectangle(z, (5, 15), (8, 18)) for z in (3, 4.4, 5)]
+    drawn = structure_set(tmp_path / "rs.dcm", slices, {"Good": boxes[:1], "Uneven": boxes})
+    (lesion,) = load_lesions(written(tmp_path / "ct", slices), drawn)
+    assert "Uneven was left out" in notes(lesion) and "unevenly spaced" in notes(lesion)
+
+
+def test_two_kinds_of_image_in_one_series_are_never_mixed(tmp_path):
+    magnitude = series(VALUES, ImageType=["ORIGINAL", "PRIMARY", "M"])
+    same = {"SeriesInstanceUID": magnitude[0].SeriesInstanceUID}
+    phase = series(-VALUES, ImageType=["ORIGINAL", "PRIMARY", "P"], **same)
+    np.testing.assert_array_equal(read_image(written(tmp_path / "a", magnitude + phase), frame=0).array, VALUES)
+    unmarked = series(-VALUES, ImageType=["ORIGINAL", "PRIMARY", "M"], **same)
+    with pytest.raises(RadiomicsViTError, match="no time, type or number tells apart"):
+        read_image(written(tmp_path / "b", magnitude + unmarked), frame=0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "size"),
+    [
+        (
+            uid.DigitalXRayImageStorageForPresentation,
+            {"ImagerPixelSpacing": [0.1, 0.1], "PixelSpacing": [0.06, 0.05]},
+            (0.05, 0.06),
+        ),
+        (uid.SecondaryCaptureImageStorage, {"NominalScannedPixelSpacing": [0.2645, 0.2645]}, None),
+    ],
+)
+def test_a_calibrated_pixel_size_comes_first_and_that_of_a_scanned_page_is_none(tmp_path, kind, fields, size):
+    geometry = read_image(written(tmp_path, series(VALUES[:1], sop_class=kind, **UNPLACED | fields))).geometry
+    assert (geometry.spacing[:2] if geometry.spacing_known else None) == size
+
+
+def test_vendors_private_files_and_a_mosaic_of_another_series_are_passed_over(tmp_path):
+    written(tmp_path, series(VALUES))
+    written(tmp_path, [dataset("1.3.46.670589.11.0.0.12.2"), dataset("1.3.12.2.1107.5.9.1")], prefix="XX_")
+    np.testing.assert_array_equal(read_image(tmp_path).array, VALUES)
+    written(tmp_path, series(VALUES[:2], SeriesNumber=7, ImageType=["ORIGINAL", "MOSAIC"]), prefix="F")
+    np.testing.assert_array_equal(read_image(f"{tmp_path}#1").array, VALUES)
+    with pytest.raises(RadiomicsViTError, match="mosaic"):
+        read_image(f"{tmp_path}#7")

@@ -78,7 +78,7 @@ def test_a_label_beyond_the_image_is_left_out_and_named():
     labels = INSIDE.copy()
     labels[7] *= 2
     (lesion,) = load_lesions(scene()[0][:, :, :6], volume(labels))
-    assert "Label 2 covers no voxel" in notes(lesion)
+    assert "Label 2 was left out" in notes(lesion)
 
 
 def test_500_islands_with_their_own_labels_are_500_lesions():
@@ -166,3 +166,30 @@ class TestSlicerSegmentations:
             inside = vtk_to_numpy(shown.GetPointData().GetScalars()).reshape(part.shape) > 0
             assert lesion.name == node.GetSegmentation().GetSegment(identifier).GetName()
             np.testing.assert_array_equal(lesion.values[lesion.mask], part[inside])
+
+
+def test_channels_of_probabilities_are_refused_and_a_labelmap_in_one_frame_keeps_its_labels():
+    probability = 0.01 + 0.98 * INSIDE * VALUES / 250
+    with pytest.raises(RadiomicsViTError, match="probability map"):
+        load_lesion(VALUES, np.stack([1 - probability, probability]), label=1)
+    frames = np.stack([0 * INSIDE, labelmap(1, 2), 0 * INSIDE])
+    assert_same_lesion(load_lesion(VALUES, frames, label=2), load_lesion(VALUES, labelmap(1, 2), label=2))
+
+
+def test_a_number_is_a_value_first_and_a_plus_sign_joins_only_names(tmp_path):
+    names = [("2", 0, 1), ("1", 0, 2), ("GTV", 0, 3), ("GTV+5mm", 0, 4)]
+    image, drawn = scene()[0], segmentation(tmp_path, [labelmap(1, 2, 3, 4)], names)
+    for label, name in ((1, "2"), ("1", "1"), ("GTV+5mm,GTV", "GTV+GTV+5mm"), ("1+GTV", "1+GTV")):
+        assert load_lesion(image, drawn, label=label).name == name
+    with pytest.raises(RadiomicsViTError, match=r"no label 'GTV\+4'"):
+        load_lesion(image, drawn, label="GTV+4")
+
+
+def test_a_mask_picture_that_was_halved_in_size_is_one_region_but_a_second_label_stays():
+    y, x = np.ogrid[:120, :120]
+    halved = np.rint(255 * (np.hypot(y - 60, x - 57) < 45).reshape(60, 2, 60, 2).mean(axis=(1, 3))).astype(np.uint8)
+    (lesion,) = load_lesions(np.arange(3600).reshape(60, 60), halved)
+    assert lesion.mask.sum() == np.count_nonzero(halved > 127.5) and "soft edges" in notes(lesion)
+    two = np.where(halved == 255, 255, 0)
+    two[:3, :3] = 128
+    assert [each.name for each in load_lesions(np.arange(3600).reshape(60, 60), two)] == ["128", "255"]
