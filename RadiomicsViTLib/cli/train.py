@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
     manifest = load_manifest(arguments, need_patients=True)
     inputs = [*manifest.files, *filter(None, [arguments.features, arguments.recipe])]
     refuse_overwriting(output, inputs)
-    check_folder(folder, inputs)
+    check_folder(folder, inputs, "train")
     with _progress(arguments.progress) as on_progress:
         findings = train(
             manifest,

@@ -147,7 +147,7 @@ def _located(cell: str, folder: Path) -> Path:
 
 
 def _problems(row: dict[str, str], given: dict[str, str], image: Path, mask: Path, *, bad_size: bool) -> Iterator[str]:
-    if not row["patient_id"]:
+    if "patient_id" not in given:
         yield "The patient id is empty."
     for name, (path, _) in (("image", split_series(image)), ("mask", split_series(mask))):
         if not row[name].strip('"'):

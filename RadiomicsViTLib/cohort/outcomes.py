@@ -14,7 +14,7 @@ from ..arrays import Array, Bools, Floats, Ints
 from ..errors import RadiomicsViTError
 from ..stats.survival import censoring_weights, status_at
 from .numbers import numbers
-from .tables import is_missing, list_cells, name_words, require_column, source_of, texts
+from .tables import answers, list_cells, name_words, require_column, source_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -25,9 +25,10 @@ _YES = frozenset({"1", "yes", "y", "true", "t", "positive", "pos", "present", "+
 _NO = frozenset({"0", "no", "n", "false", "f", "negative", "neg", "absent"})
 _POSITIVE, _NEGATIVE = _YES | {"malignant", "m"}, _NO | {"benign", "b", "-1"}
 _DIED = _YES | {"dead", "died", "death", "deceased", "event", "1:deceased"}
-_CENSORED = _NO | {"alive", "living", "censored", "0:living"}
+_CENSORED = _NO | {"alive", "living", "censored", "0:living", "-"}
 _NOT_PAIRS = ({"m", "f"}, {"0", "-1"})  # sexes, and not malignant against false; -1 beside 0 is a code for missing
 _DAYS_IN = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "year": 365.25}
+_UNIT_WORDS = {"day": "days?", "week": "weeks?|wks?", "month": "months?|mos?|mths?", "year": "years?|yrs?"}
 _DEATH = re.compile(r"\b(dead|died|death|deceased)\b")
 _MALIGNANT, _ALIVE = 1, 2  # what a class means. Its opposite has the other sign
 _MEANINGS = {
@@ -207,8 +208,9 @@ def lesion_outcomes(table: DataFrame, by_row: Outcomes, owners: Ints) -> Outcome
 
 def _time_unit(column: str) -> str:
     """Days, unless the name says otherwise. In `os_5years`, the years are a limit and no unit."""
-    words = name_words(re.sub(r"\d[\W_]*(month|year|week)s?", " ", column, flags=re.IGNORECASE)).split()
-    return next((unit for unit in _DAYS_IN if unit in words or f"{unit}s" in words), "day")
+    limit = rf"\d[\W_]*({'|'.join(_UNIT_WORDS.values())})"
+    words = name_words(re.sub(limit, " ", column, flags=re.IGNORECASE))
+    return next((unit for unit, spelling in _UNIT_WORDS.items() if re.search(rf"\b({spelling})\b", words)), "day")
 
 
 def _other_event(time: str, event: str) -> str:
@@ -244,11 +246,9 @@ def _word(cell: str) -> str:
 
 
 def _classes(table: DataFrame, column: str, positive: str | None, patients: Array) -> Outcomes:
-    cells = texts(table, column)
+    cells = answers(table, column)
     words = [_word(cell) for cell in cells]
-    spelling = {word: cell for word, cell in sorted(set(zip(words, cells, strict=True))) if not is_missing(word)}
-    if "+" in spelling and "-" in words:  # here a dash is a result, and not a blank
-        spelling["-"] = "-"
+    spelling = {word: cell for word, cell in sorted(set(zip(words, cells, strict=True))) if word}
     found = f"Column {column!r} of {source_of(table)} holds {', '.join(map(repr, list(spelling.values())[:8]))}"
     found += " and more" * (len(spelling) > 8)
     if len(spelling) < 2:
@@ -287,18 +287,21 @@ def _class_name(column: str, word: str, spelling: dict[str, str]) -> str:
 
 
 def _events(table: DataFrame, column: str) -> Floats:
-    words = [_word(cell) for cell in texts(table, column)]
-    bad = [row for row, word in enumerate(words) if not (word in _DIED or word in _CENSORED or is_missing(word))]
+    words = [_word(cell) for cell in answers(table, column)]
+    bad = [row for row, word in enumerate(words) if not (word in _DIED or word in _CENSORED or not word)]
     if bad:
         raise RadiomicsViTError(
             f"Column {column!r} must hold 1 or 'dead' for a death and 0 or 'alive' for the end of follow-up, "
             f"but {list_cells(table, column, bad)}. Recode the column."
         )
     name = name_words(column)
-    says_alive = re.search(r"\b(cens\w*|alive|living|survived)\b", name) and not _DEATH.search(name)
-    if says_alive and _YES.intersection(words):  # both conventions are common, and the wrong one swaps the dead
+    says_alive = re.search(r"\b(cens\w*|alive|living|surviv(ed|ors?))\b", name) and not _DEATH.search(name)
+    says_free = re.search(r"\bfree\b(?!.*\bevents?\b)", name)  # but not in progression_free_survival_event
+    if (says_alive or says_free) and _YES.intersection(
+        words
+    ):  # both conventions are common, and the wrong one swaps the dead
         raise RadiomicsViTError(
-            f"In a column called {column!r}, 1 or yes may mean that the patient is alive, but 1 must be a death. "
-            "Write 'dead' and 'alive' in it; or, if 1 is a death, rename it to 'event'."
+            f"In a column called {column!r}, 1 or yes may mean that the patient is alive or well, but 1 must be the "
+            "event. Write 'event' and 'censored' in it; or, if 1 is the event, rename it to 'event'."
         )
     return np.array([1.0 if word in _DIED else 0.0 if word in _CENSORED else np.nan for word in words])

@@ -30,7 +30,9 @@ _MISSING = frozenset(
     {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "na", "n/a", "n.a.", "<na>", "nan", "null", "missing"}
     | {"unknown", "not available", "not applicable", "not reported", "#n/a", "#div/0!", "#num!", "#value!"}
 )
-_FOOTERS = frozenset({"total", "totals", "sum", "mean", "average", "median", "sd"})
+_FOOTERS = frozenset(
+    {"total", "totals", "sum", "mean", "average", "median", "sd", "std", "min", "max", "minimum", "maximum", "count"}
+)
 _DELIMITERS = ",;\t|"
 _HEADER_ROWS = 50  # how far down the header may be
 
@@ -113,6 +115,13 @@ def texts(table: DataFrame, column: str) -> list[str]:
     return [_unescaped(cell) for cell in table[column]]
 
 
+def answers(table: DataFrame, column: str) -> list[str]:
+    """`texts`, with "" for each missing value. Beside a plus sign, a dash is a result and no blank."""
+    cells = texts(table, column)
+    signs = "+" in cells
+    return ["" if is_missing(cell) and not (signs and cell == "-") else cell for cell in cells]
+
+
 def portable_path(cell: str) -> Path:
     """A path typed on any system, or pasted with its quotes."""
     return Path(cell.strip('"').replace("\\", "/"))
@@ -161,7 +170,7 @@ def _regularity(lines: list[str], delimiter: str) -> tuple[int, int]:
 
 
 def _sheet_rows(path: Path, expect: Sequence[str]) -> Iterator[list[str]]:
-    """The first visible sheet that has an expected column, or else the first with any content."""
+    """The visible sheet with most of the expected columns, or else the first with any content."""
     with path.open("rb") as stream:
         book = require("openpyxl", "Reading an xlsx file").load_workbook(stream, read_only=True, data_only=True)
         heads = {}
@@ -170,9 +179,15 @@ def _sheet_rows(path: Path, expect: Sequence[str]) -> Iterator[list[str]]:
             head = [[_sheet_text(cell) for cell in row] for row in sheet.iter_rows(max_row=_HEADER_ROWS)]
             if sheet.sheet_state == "visible" and any(map(any, head)):
                 heads[sheet] = max(_expected_count(row, expect) for row in head)
-        if heads:
-            for row in max(heads, key=heads.__getitem__).iter_rows():
-                yield [_sheet_text(cell) for cell in row]
+        most = max(heads.values(), default=0)
+        best = [sheet for sheet, count in heads.items() if count == most]
+        if most and len(best) > 1:
+            raise RadiomicsViTError(
+                f"{path} has several sheets with the expected columns: {', '.join(repr(each.title) for each in best)}. "
+                "Put their rows on one sheet, or hide all but one."
+            )
+        for row in best[0].iter_rows() if best else ():
+            yield [_sheet_text(cell) for cell in row]
 
 
 def _sheet_text(cell: Any) -> str:

@@ -19,6 +19,7 @@ from ..prediction.model_file import load_model
 from ..records import checked
 from ..study.columns import is_manifest
 from ..study.findings import Findings
+from ..study.lesions import refuse_label_as_outcome
 from ..study.recipe import StudyRecipe, read_recipe
 from ..vvit.architecture import check_between
 from .writing import MODEL, check_folder, write_report
@@ -64,7 +65,7 @@ def run_study(
         require("torch", "Training a vViT")
     if recipe.balancings != ("none",) or protocol == "paper":
         require("imblearn", "Balancing the classes")
-    data = _open(source, spec, patient, seed, output)
+    data = _open(source, spec, patient, seed, output, "study")
     if output is not None:
         refuse_overwriting(Path(output, MODEL), _files(source, data))
     from ..study.loading import load_table
@@ -114,7 +115,7 @@ def evaluate_model(
         RadiomicsViTError: for input that cannot be read, or an outcome that is not the model's.
     """
     spec, model = _outcome(outcome), load_model(model)
-    data = _open(source, spec, patient, seed, output)
+    data = _open(source, spec, patient, seed, output, "evaluate")
     from ..study.external import evaluate_cohort
 
     title = f"Evaluation of {model.name} on {_name(source)}"
@@ -136,7 +137,7 @@ def _outcome(outcome: OutcomeSpec | str) -> OutcomeSpec:
 
 
 def _open(
-    source: Source, spec: OutcomeSpec, patient: str | None, seed: int, output: PathLike | None
+    source: Source, spec: OutcomeSpec, patient: str | None, seed: int, output: PathLike | None, command: str
 ) -> Manifest | DataFrame:
     """The manifest or the table, after the checks that both jobs make before any work."""
     check_between("The seed", seed, 0, 2**32 - 1)
@@ -148,8 +149,10 @@ def _open(
         data = read_manifest(source, patient=patient, need_patients=True)
     else:
         data = read_table(source, expect=(*spec.columns, patient or "patient_id"))
+    if isinstance(data, Manifest):
+        refuse_label_as_outcome(spec)
     if output is not None:
-        check_folder(output, _files(source, data))
+        check_folder(output, _files(source, data), command)
     return data
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ REPORT, RESULTS, MODEL = "report.html", "results.json", f"model{SUFFIX}"
 _TABLES = (
     "predictions",
     "left_out",
+    "out_of_domain",
     "univariate",
     "pipelines",
     "selection",
@@ -27,13 +29,17 @@ _TABLES = (
 )
 
 
-def check_folder(folder: PathLike, inputs: Iterable[PathLike]) -> None:
-    """Raise now, and not after the work, if the report cannot be drawn, or would replace one of `inputs`."""
+def check_folder(folder: PathLike, inputs: Iterable[PathLike], command: str) -> None:
+    """Raise now, and not after the work, if the report cannot be drawn, or would replace `inputs` or another job's."""
     for library in ("jinja2", "matplotlib"):
         require(library, "Writing a report")
     nearest = next(path for path in (Path(folder).absolute(), *Path(folder).absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise RadiomicsViTError(f"The output must be a folder, but {nearest} is a file. Choose another name.")
+    if (earlier := _earlier(Path(folder), "command") or command) != command:
+        raise RadiomicsViTError(
+            f"{folder} holds the report of `{earlier}`, which would be lost. Choose another folder."
+        )
     sources = list(inputs)
     for name in (REPORT, RESULTS, *(f"{table}.csv" for table in _TABLES)):
         refuse_overwriting(Path(folder, name), sources)
@@ -42,9 +48,9 @@ def check_folder(folder: PathLike, inputs: Iterable[PathLike]) -> None:
 def write_report(folder: PathLike, findings: Findings) -> Path:
     """Write all that `findings` holds into `folder`, and return the page's path.
 
-    The page and results.json name no patient. predictions.csv and left_out.csv do.
+    The page and results.json name no patient. predictions.csv, left_out.csv and out_of_domain.csv do.
     """
-    check_folder(folder, ())
+    check_folder(folder, (), findings.command)
     from .page import render_page
 
     tables = {"predictions": _predictions(findings), **findings.tables}
@@ -69,10 +75,16 @@ def write_report(folder: PathLike, findings: Findings) -> Path:
     return Path(folder, REPORT)
 
 
+def _earlier(folder: Path, key: str) -> Any:
+    """An entry of the results that `folder` already holds, or None."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return json.loads((folder / RESULTS).read_bytes())[key]
+
+
 def _remove_earlier_tables(folder: Path) -> None:
     """Those that an earlier run lists as its own: its left_out.csv, say, would pass for this run's."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        for name in {f"{table}.csv" for table in _TABLES} & set(json.loads((folder / RESULTS).read_bytes())["files"]):
+    if isinstance(files := _earlier(folder, "files"), list):
+        for name in (f"{table}.csv" for table in _TABLES if f"{table}.csv" in files):
             (folder / name).unlink(missing_ok=True)
 
 

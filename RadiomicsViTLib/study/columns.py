@@ -18,8 +18,8 @@ from .sample import name_matches
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_RADIOMIC = re.compile(r"(^|[_:.])(firstorder|shape|shape2d|glcm|glrlm|glszm|gldm|ngtdm)[_.]", re.IGNORECASE)
-_DIAGNOSTICS = re.compile(r"(^|[_:.])(diagnostics|general_info)[_.]", re.IGNORECASE)
+_RADIOMIC = re.compile(r"(^|[\W_])(firstorder|shape|shape2d|glcm|glrlm|glszm|gldm|ngtdm)[\W_]", re.IGNORECASE)
+_DIAGNOSTICS = re.compile(r"(^|[\W_])(diagnostics|general.info)[\W_]", re.IGNORECASE)
 _OUTCOME_WORDS = re.compile(
     r"\b(surv|survival|os|pfs|dfs|dss|rfs|efs|follow ?up|fu|death|dead|died|deceased|alive|vital|events?|censor\w*"
     r"|status|outcome|target|class|diagnosis|malignan\w*|benign|histology|pathology|recurrence|relapse|progression"
@@ -32,6 +32,7 @@ _BOOKKEEPING_WORDS = re.compile(
     r"|^(site|center|centre|batch)$"
 )
 _MANIFEST_COLUMNS = 60
+_TELLING_GAP = 0.2
 _NUMERIC_SHARE = 0.8  # above it, the other cells are typing errors and not a sign of a text column
 
 
@@ -96,6 +97,12 @@ def is_constant(values: Floats) -> bool:
     return not np.fmax.reduce(values) > np.fmin.reduce(values)
 
 
+def tells_the_class(known_negatives: int, known_positives: int, negatives: int, positives: int) -> bool:
+    """Whether having a value at all is far commoner in one class, as for a test that is run only on cancers."""
+    gap = abs(known_negatives / negatives - known_positives / positives)
+    return bool(gap > _TELLING_GAP + np.sqrt(1 / negatives + 1 / positives))  # at least two standard errors more
+
+
 def _reason_by_name(name: str, values: Floats, *, radiomic: bool, from_batch: bool) -> str:
     if _DIAGNOSTICS.search(name):
         return "a diagnostic of the extraction"
@@ -133,6 +140,8 @@ def _reason_by_values(values: Floats, outcomes: Outcomes, *, asked: bool) -> str
     sides = [values[both & (outcomes.labels == side)] for side in (0, 1)]
     if not all(map(len, sides)):
         return "known for only one class" if len(set(outcomes.labels[outcomes.known])) > 1 else ""
+    if tells_the_class(*map(len, sides), *(np.count_nonzero(outcomes.labels == side) for side in (0, 1))):
+        return "known mostly for one class"
     if all(map(is_constant, sides)):
         return "a copy of the outcome"
     if outcomes.times is not None and outcomes.events is not None:

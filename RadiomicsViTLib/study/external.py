@@ -12,7 +12,7 @@ from ..arrays import Floats
 from ..cohort.manifest import Manifest
 from ..cohort.outcomes import FEWEST_PATIENTS, OutcomeSpec
 from ..cohort.runner import RunSettings
-from ..cohort.tables import find_column
+from ..cohort.tables import answers, find_column
 from ..errors import RadiomicsViTError
 from ..prediction.model import Model
 from ..prediction.novelty import mean_of_known
@@ -32,6 +32,7 @@ from .validation import BEST, validate
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_REFUSED = "the model cannot take its clinical values or views"
 CLINICAL_ALONE = "Clinical values alone, cross-validated in this cohort"
 
 
@@ -50,10 +51,13 @@ def evaluate_cohort(
     of_images = isinstance(source, Manifest)
     table, ids = (source.table, source.patient_column) if isinstance(source, Manifest) else (source, None)
     own = model.image_recipe.clinical if of_images else table_clinical(model)
-    clinical = clinical or [each.name for each in own if not each.is_site and find_column(table, each.name)]
+    present = {each.name: column for each in own if not each.is_site and (column := find_column(table, each.name))}
+    values = {name: {cell.casefold() for cell in answers(table, column)} - {""} for name, column in present.items()}
+    clinical = clinical or [name for name in present if len(values[name]) > 1]
     lesions = read_lesions(table, spec, patient or ids, clinical, None, of_images=of_images)
     lesions.outcomes.require_both_classes(1, "An evaluation")
     notes = lesions.outcomes.check_predicted(model.card.outcome)
+    notes += [f"The column {name!r} is empty, so the model did without." for name in present if not values[name]]
     scored = (
         _score_images(model, source, lesions, run) if isinstance(source, Manifest) else score_rows(model, lesions.rows)
     )
@@ -74,9 +78,17 @@ def evaluate_cohort(
         baselines[CLINICAL_ALONE] = _clinical_baseline(lesions, seed, run)
     evaluation = evaluate_predictions(predictions, baselines=baselines, seed=seed)
     notes += [*scored.notes, *wording.size_notes(outcomes)]
-    unlike = [reasons for reasons, kept in zip(scored.out_of_domain, usable, strict=True) if kept and reasons]
+    unlike, tables = [at for at in np.flatnonzero(usable) if scored.out_of_domain[at]], {}
     if unlike:
-        notes.append(f"{len(unlike)} of {usable.sum()} lesions are unlike the training data. They count too.")
+        notes.append(
+            f"{len(unlike)} of {usable.sum()} lesions are unlike the training data, and out_of_domain.csv says why. "
+            "They count too."
+        )
+        tables["out_of_domain"] = {
+            "patient_id": scored.patients[unlike],
+            "lesion_id": scored.lesions[unlike],
+            "reasons": [" ".join(scored.out_of_domain[at]) for at in unlike],
+        }
     methods = (
         f"{wording.cohort_sentence(outcomes)} The model {model.name} gave each lesion a probability of "
         f"{model.card.outcome}. Its preprocessing, weights, calibration and threshold were fixed, and nothing "
@@ -94,8 +106,9 @@ def evaluate_cohort(
         left_out=lesions.left_out,
         notes=notes,
         features=summarise_features(model.columns, scored.values[usable], outcomes),
+        tables=tables,
         extra={"from_images": of_images, "out_of_domain": len(unlike)},
-        failures=[f"{each.patient}: {each.detail}" for each in lesions.left_out if each.reason == NOT_MEASURED],
+        failures=[f"{each.patient}: {each.detail}" for each in lesions.left_out if each.detail],
     )
 
 
@@ -108,7 +121,7 @@ def _score_images(model: Model, manifest: Manifest, lesions: Lesions, run: RunSe
     for result in predict_lesions(with_ids(manifest, lesions), model, run):
         at, prediction = int(lesions.rows.owners[result.lesion.rows[0]]), result.prediction
         if prediction is None:
-            lesions.reasons.setdefault(at, (NOT_MEASURED, result.error))
+            lesions.reasons.setdefault(at, (NOT_MEASURED if result.lesion.error else _REFUSED, result.error))
         else:
             values[at], probabilities[at] = mean_of_known(prediction.features.values), prediction.probability
             reasons[at] = list(prediction.out_of_domain)

@@ -13,8 +13,9 @@ import numpy as np
 from ..cohort.case import Case
 from ..cohort.manifest import Manifest
 from ..cohort.numbers import parse_numbers
+from ..cohort.outcomes import OutcomeSpec
 from ..cohort.runner import RunSettings, run_cases
-from ..cohort.tables import find_column, is_missing, list_cells, texts
+from ..cohort.tables import answers, column_key, find_column, is_missing, list_cells, texts
 from ..errors import RadiomicsViTError
 from ..imaging.scan import frame_numbers
 from ..prediction.inputs import Measured, encode_clinical
@@ -57,6 +58,14 @@ class PredictedLesion:
     lesion: MeasuredLesion
     prediction: Prediction | None
     error: str = ""
+
+
+def refuse_label_as_outcome(spec: OutcomeSpec) -> None:
+    """In a manifest, each class would be measured in another part of the mask."""
+    if "label" in map(column_key, spec.columns):
+        raise RadiomicsViTError(
+            "In a manifest, the column label chooses the mask's region, so it cannot be the outcome too. Rename it."
+        )
 
 
 def lesion_rows(manifest: Manifest) -> list[tuple[int, ...]]:
@@ -119,7 +128,7 @@ def clinical_rows(table: "DataFrame", inputs: Sequence[ClinicalInput]) -> list[C
             for position in np.flatnonzero(~np.isnan(values)).tolist():
                 rows[position][spec.name] = float(values[position])
             for position in bad:
-                if not is_missing(cells[position]):
+                if not is_missing(cells[position]) or cells[position] in spec.categories:
                     rows[position][spec.name] = cells[position]
     return rows
 
@@ -182,6 +191,14 @@ def describe_clinical(name: str, tables: Sequence[tuple["DataFrame", Sequence[st
     holders = [(table, column, patients) for table, patients in tables if (column := find_column(table, name))]
     if not holders:
         raise RadiomicsViTError(f"There is no clinical column {name!r}. Add it, or set --clinical-columns.")
+    given = [pair for table, column, patients in holders for pair in zip(answers(table, column), patients, strict=True)]
+    given = sorted(pair for pair in given if pair[0])
+    spelling = {cell.casefold(): cell for cell, _ in given}
+    if len(spelling) < 2:
+        raise RadiomicsViTError(
+            f"The clinical column {name!r} is {'the same for everyone' if spelling else 'empty'}. "
+            "Fill it in, or leave it out of --clinical-columns."
+        )
     parsed = [parse_numbers(table, column) for table, column, _ in holders]
     words = [
         cell.casefold()
@@ -190,9 +207,6 @@ def describe_clinical(name: str, tables: Sequence[tuple["DataFrame", Sequence[st
     ]
     if not words:
         return ClinicalInput(name=name)
-    given = [pair for table, column, patients in holders for pair in zip(texts(table, column), patients, strict=True)]
-    given = sorted(pair for pair in given if not is_missing(pair[0]))
-    spelling = {cell.casefold(): cell for cell, _ in given}
     patients_with = Counter(key for key, _ in {(cell.casefold(), patient) for cell, patient in given})
     # Among numbers, a word that patients share is a category, such as BI-RADS 4a. A lone one is a typing error.
     shared = any(patients_with[word] > 1 for word in words)

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Array, Bools, Floats, Ints
 from ..cohort.manifest import require_patients
 from ..cohort.outcomes import FEWEST_PATIENTS, Outcomes, OutcomeSpec, lesion_outcomes, read_outcomes
-from ..cohort.tables import column_key, find_column, require_column, source_of, texts
+from ..cohort.tables import answers, column_key, find_column, require_column, source_of
 from ..errors import RadiomicsViTError
 from ..prediction.recipe import ClinicalInput, InputRecipe, column_name
 from .columns import choose_features, is_constant
@@ -82,7 +82,7 @@ def read_lesions(
 ) -> Lesions:
     """Group the rows of `table`, and read all that is not a feature."""
     patient = require_patients(table, patient)
-    by_row = read_outcomes(table, spec, texts(table, patient))
+    by_row = read_outcomes(table, spec, answers(table, patient))
     rows = group_rows(table, patient, None if of_images else by_row)
     roles = rows.roles
     roles |= {require_column(table, name): "the outcome" for name in spec.columns}
@@ -141,7 +141,7 @@ def build_sample(
 def load_table(
     table: DataFrame, spec: OutcomeSpec, recipe: StudyRecipe, *, patient: str | None, reader: str | None
 ) -> Loaded:
-    """The sample in a feature table. With a `reader` column, the first reader's rows are modelled."""
+    """The sample in a feature table. With a `reader` column, the rows of the busiest reader are modelled."""
     lesions = read_lesions(table, spec, patient, recipe.clinical, recipe.site, of_images=bool(reader))
     rows, roles = lesions.rows, lesions.rows.roles
     readers = {"": np.ones(len(table), dtype=bool)}
@@ -170,7 +170,7 @@ def load_table(
     def means(own: Bools) -> Floats:
         return np.hstack([rows.means(values, own & view) for view in views.values() or [own]])
 
-    first = next(iter(readers.values()))
+    first = max(readers.values(), key=lambda own: len(set(rows.owners[own])))
     ratings = np.array([means(own) for own in readers.values()]) if reader else None
     if views:
         names = [column_name(view, name) for view in views for name in names]

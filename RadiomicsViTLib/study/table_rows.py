@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
 from ..cohort.outcomes import Outcomes
-from ..cohort.tables import find_column, is_missing, source_of, texts
+from ..cohort.tables import answers, find_column, is_missing, source_of, texts
 from ..errors import RadiomicsViTError
 from ..prediction.inputs import encode_clinical
 from ..prediction.recipe import ClinicalInput
@@ -65,7 +65,7 @@ def group_rows(table: DataFrame, patient: str | None, outcomes: Outcomes | None 
     without a `patient`.
     """
     numbers = np.array([f"row {number}" for number in table.index])
-    patients = np.array(texts(table, patient)) if patient else numbers
+    patients = np.array(answers(table, patient)) if patient else numbers
     roles = {patient: "the patient"} if patient else {}
     lesions, by_content = np.full(len(table), ""), None
     if (column := find_column(table, "lesion_id", "lesion")) and column != patient:

@@ -83,14 +83,19 @@ def score_rows(model: Model, rows: TableRows) -> TablePredictions:
         if unseen := int((~(means[:, -len(site.columns) :] == 1).any(axis=1)).sum()):
             notes.append(f"{unseen} lesions are from no site that the model knows, so they were not harmonised.")
     measured_lesions = ~np.isnan(probabilities)
-    if gaps := int(np.isnan(means[measured_lesions][:, np.isin(model.columns, features)]).any(axis=1).sum()):
+    lacking = np.isnan(means[:, np.isin(model.columns, features)]).sum(axis=1) * measured_lesions
+    if gaps := np.count_nonzero(lacking):
         notes.append(f"{gaps} lesions lack some of the model's features, for which typical values were taken.")
-    if "the lesion" not in rows.roles.values() and len(owners) > len(means):
+    if "the patient" not in rows.roles.values() and len(means) > 1:
+        notes.append("No column names the patients, so each row was scored alone. To average slices, give --patient.")
+    elif "the lesion" not in rows.roles.values() and len(owners) > len(means):
         notes.append("A patient's rows were averaged as the slices of one lesion. To score them apart, add lesion_id.")
     reasons = [
         model.novelty.reasons(model.columns, own) if has_values else [NO_VALUES]
         for has_values, own in zip(measured_lesions, means, strict=True)
     ]
+    for lesion in np.flatnonzero(lacking > len(features) / 2):
+        reasons[lesion].append(f"It lacks {lacking[lesion]} of the model's {len(features)} features.")
     for spec, row, cell in unknown_categories(rows.table, inputs):
         reason = f"The {spec.name} is {cell!r}, and the model knows only {', '.join(spec.categories)}."
         reasons[rows.owners[row]] = list(dict.fromkeys([*reasons[rows.owners[row]], reason]))

@@ -24,6 +24,7 @@ from .lesions import (
     lesion_rows,
     measure_lesions,
     rare_category_notes,
+    refuse_label_as_outcome,
 )
 from .splits import id_key
 from .vvit_auto import suited_recipe
@@ -100,6 +101,7 @@ def load_cohort(
     The order of the tables' rows changes nothing. All that can be wrong with the tables is refused before the
     first image is measured.
     """
+    refuse_label_as_outcome(outcome)
     order = _canonical_order(manifest)
     manifest, other_masks = manifest.take(order), {name: each.take(order) for name, each in (other_masks or {}).items()}
     run, table = run or RunSettings(), manifest.table

@@ -29,7 +29,7 @@ from .vvit_cohort import Cohort, load_cohort
 from .vvit_fitting import fit_model
 from .vvit_recipe import TrainingRecipe, load_recipe
 from .vvit_validation import Fit, cross_validate, score, split_by_slice
-from .wording import cohort_sentence, id_notes, interval_sentence, size_notes
+from .wording import cohort_sentence, gap_notes, id_notes, interval_sentence, size_notes
 
 
 def train(
@@ -94,6 +94,8 @@ def train(
         cohort, recipe, held_out, evaluation, _transfer(cohort, table_only, fit) if transfers else {}, seed
     )
     unknown = np.flatnonzero(~cohort.outcomes.followed)
+    means = np.array([mean_of_known(sample.values) for sample in cohort.samples])
+    summary = summarise_features(cohort.columns, means, cohort.outcomes)
     return Findings(
         command="train",
         title=f"vViT for the probability of {card.outcome}",
@@ -111,14 +113,13 @@ def train(
             *manifest.notes,
             *cohort.notes,
             *size_notes(cohort.outcomes),
+            *gap_notes(summary),
             *id_notes(cohort.outcomes),
             *recipe.card.limits,
         ],
         paper=evaluate_predictions(split_by_slice(cohort, fit, seed), seed=seed) if paper_protocol else None,
         paper_method="70% of the slices were trained on and the other 30% scored, without regard to the patient.",
-        features=summarise_features(
-            cohort.columns, np.array([mean_of_known(sample.values) for sample in cohort.samples]), cohort.outcomes
-        ),
+        features=summary,
         model=replace(model, card=card),
         extra={"card": dataclasses.asdict(card)},
         failures=[f"{each.title}: {each.error}" for each in cohort.failures],

@@ -8,6 +8,7 @@ from .. import __version__
 from ..cohort.outcomes import Outcomes
 from ..features.settings import DEFAULT_BIN_WIDTH, FUSCO_GREY_LEVELS
 from ..prediction.recipe import ImageRecipe
+from .columns import tells_the_class
 from .evaluation import Evaluation
 from .findings import FeatureSummary
 from .loading import Loaded
@@ -127,6 +128,17 @@ def id_notes(outcomes: Outcomes) -> list[str]:
     ]
 
 
+def gap_notes(features: FeatureSummary) -> list[str]:
+    table, sizes = features.table, [int(np.count_nonzero(features.labels == side)) for side in (0, 1)]
+    counts = zip(table["feature"], table["n_negative"], table["n_positive"], strict=True)
+    if telling := [name for name, negatives, positives in counts if tells_the_class(negatives, positives, *sizes)]:
+        return [
+            f"These are known far more often in one class: {', '.join(telling[:5])}. A model can learn from the gaps, "
+            "so the AUC is too high if they were recorded because of the outcome."
+        ]
+    return []
+
+
 def study_notes(sample: Sample, features: FeatureSummary) -> Iterator[str]:
     """Signs that the figures may mislead, which folds by patient cannot mend."""
     outcomes = sample.outcomes
@@ -135,6 +147,7 @@ def study_notes(sample: Sample, features: FeatureSummary) -> Iterator[str]:
     enough = np.minimum(table["n_positive"], table["n_negative"]) >= 10
     if perfect := [table["feature"][at] for at in np.flatnonzero(enough & (table["auc"] > 0.995))]:
         yield f"These alone separate the classes: {', '.join(perfect[:5])}. Check that they were known beforehand."
+    yield from gap_notes(features)
     yield from id_notes(outcomes)
     first: dict[bytes, str] = {}
     rows = zip(sample.values[:, : (~sample.clinical).sum()], outcomes.patients[sample.owners], strict=True)

@@ -86,7 +86,7 @@ def test_the_outcome_is_stated_in_the_tables_own_unit_and_event(time, event, pos
 
 @pytest.mark.parametrize("event", ["censored", "Censor", "is_alive"])
 def test_an_event_column_whose_1_may_be_a_survivor_needs_words(event):
-    with pytest.raises(RadiomicsViTError, match="1 must be a death"):
+    with pytest.raises(RadiomicsViTError, match="1 must be the event"):
         followed("days", event)
     assert followed("days", event, cells=("dead", "alive")).labels.tolist() == [0, 1]
 
@@ -147,3 +147,19 @@ def test_a_lesions_outcome_may_be_in_any_one_of_its_rows_but_cannot_differ():
     assert lesion_outcomes(table_of(x=cells), classes(cells), np.array([0, 0, 1, 1])).labels.tolist() == [1, 0]
     with pytest.raises(RadiomicsViTError, match="Rows 3 and 4"):
         lesion_outcomes(table_of(x=cells), classes(cells), np.array([0, 0, 0, 1]))
+
+
+@pytest.mark.parametrize("name", ["recurrence_free", "Survivor", "event free"])
+def test_an_event_column_that_names_the_good_state_is_refused(name):
+    table = table_of(days=[100, 500], **{name: ["no", "yes"]})
+    with pytest.raises(RadiomicsViTError, match="alive or well"):
+        read_outcomes(table, OutcomeSpec(time="days", event=name), table["id"])
+
+
+@pytest.mark.parametrize(
+    ("time", "unit"), [("OS_mo", "month"), ("OS (yrs)", "year"), ("os_5yr", "day"), ("t wks", "week")]
+)
+def test_short_units_are_understood_and_a_dash_beside_a_plus_is_censored(time, unit):
+    table = table_of(**{time: [1, 1, 9]}, progression_free_survival_event=["+", "-", "-"])
+    outcomes = read_outcomes(table, OutcomeSpec(time=time, event=table.columns[1], horizon=2), table["id"])
+    assert (outcomes.unit, outcomes.censored.tolist()) == (unit, [False, True, False])

@@ -150,3 +150,11 @@ def test_decimals_typed_with_a_comma_among_stored_numbers_are_never_thousands(st
         read(5.125, "4,875")
     with pytest.raises(RadiomicsViTError, match=r"'4\.875': the point could mark"):
         read("5,12", "4.875")
+
+
+def test_a_workbook_with_the_cohort_on_two_sheets_is_refused(tmp_path):
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        for name in ("North", "South"):
+            pd.DataFrame({"patient_id": [name], "size": [1]}).to_excel(book, sheet_name=name, index=False)
+    with pytest.raises(RadiomicsViTError, match="'North', 'South'"):
+        read_table(tmp_path / "two.xlsx", expect=["patient_id"])
