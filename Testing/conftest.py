@@ -3,6 +3,7 @@ import sys
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from Testing.run import DATA
 
@@ -11,6 +12,8 @@ sys.modules["triton"] = None
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+# Hypothesis draws on the literals of whichever of our modules are imported, so examples would follow the tests' order.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 def test_the_wheel_predicts_and_runs_a_study_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    shutil.copytree(ROOT / "RadiomicsViTLib", source / "RadiomicsViTLib")
+    shutil.copytree(ROOT / "RadiomicsViTLib", source / "RadiomicsViTLib", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
 

@@ -5,6 +5,8 @@ import json
 import pickle
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -131,7 +133,7 @@ class CohortJob(Job):
             cases=self._images() if self.settings.task == "extract" else _lesions(columns),
         )
         with state.batch():
-            setColumns(state.ensureResult("cohort", "vtkMRMLTableNode"), map(_typed, columns.items()))
+            setColumns(state.ensureResult("cohort", "vtkMRMLTableNode"), _typed(columns))
             state.write(result)
             if result.model:
                 chooseModel(result.model)
@@ -213,7 +215,10 @@ def loadCase(index: int) -> tuple[Node, Node]:
 
     recipe, cases = openModel(model).recipe, []
     for number, (view, reading, image, outlines) in enumerate(images):
-        key, name = json.dumps([request, number]), " ".join(filter(None, (line.patient, line.lesion, view)))
+        key = json.dumps([result.folder, model, request, number])  # between two runs, the files may have been corrected
+        name = " ".join(filter(None, (line.patient, line.lesion, view)))
+        if line.row:  # an extraction took the Inputs' plane wherever the manifest gives none
+            reading["plane"] = reading["plane"] or state.readCases()[0].plane
         volumeNode = _loaded("vtkMRMLScalarVolumeNode", key) or addVolume(image, name)
         maskNode = _loaded("vtkMRMLSegmentationNode", key) or addSegmentation(outlines, volumeNode, f"{name} outline")
         for node in (volumeNode, maskNode):
@@ -257,12 +262,13 @@ def _readColumns(table: Path) -> dict[str, tuple[str, ...]]:
         return {name: tuple(cells) for name, *cells in zip(*csv.reader(stream), strict=True)}
 
 
-def _typed(column: tuple[str, tuple[str, ...]]) -> tuple[str, object]:
-    """Features and probabilities as numbers. All else stays text, so that the id 007 is not 7."""
-    name, cells = column
-    if name.startswith("probability") or name.count("_") >= 2:
-        try:
-            return name, np.array([float(cell or "nan") for cell in cells])
-        except ValueError:
-            pass
-    return column
+def _typed(columns: dict[str, tuple[str, ...]]) -> Iterator[tuple[str, object]]:
+    """Probabilities, and the features after `pixels`, as numbers. All else stays text, so that the id 007 is not 7."""
+    isFeature = False
+    for name, cells in columns.items():
+        values: object = cells
+        if isFeature or name.startswith("probability"):
+            with suppress(ValueError):
+                values = np.array([float(cell or "nan") for cell in cells])
+        yield name, values
+        isFeature |= name == "pixels"

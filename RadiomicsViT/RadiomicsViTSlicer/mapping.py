@@ -71,7 +71,8 @@ def _settings() -> FeatureSettings:
 
 def _digest() -> str:
     settings = _settings()
-    return fingerprint(settings, load_regions(settings=settings, **_case().regions()[0].source))
+    around = {} if settings.kernel.masked else {"margin": None}
+    return fingerprint(settings, load_regions(settings=settings, **around, **_case().regions()[0].source))
 
 
 def _label(record: MapRecord) -> None:

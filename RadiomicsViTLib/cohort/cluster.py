@@ -28,7 +28,7 @@ def dask_workers(task: Task, address: str, timeout: float | None) -> Iterator[St
         client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise RadiomicsViTError(
-            f"Cannot reach a Dask scheduler at {address}: {error}. Expected the address that `dask scheduler` prints."
+            f"Cannot reach a Dask scheduler at {address}: {error!r}. Expected what `dask scheduler` prints."
         ) from error
     work = partial(_run_if_same_code, task, code_digest())
     running: set[Any] = set()  # Dask drops the work of a future that nobody holds

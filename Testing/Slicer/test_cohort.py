@@ -11,7 +11,7 @@ import pytest
 import slicer
 
 import RadiomicsViTLib as rv
-from RadiomicsViTSlicer import jobs, packages
+from RadiomicsViTSlicer import jobs, packages, state
 from Testing.cohort.jobs import is_working
 from Testing.Slicer import cohort_files, scenes
 from Testing.Slicer.harness import user
@@ -137,3 +137,17 @@ def test_where_torch_cannot_be_had_the_panel_says_so_and_offers_the_classical_mo
     assert "classical model" in user.text(ui.blockerLabel) and not ui.runButton.enabled
     user.choose(ui.taskBox, "Train and validate a classical model")
     assert ui.runButton.enabled
+
+
+def test_a_row_shows_the_files_of_the_last_run_and_keeps_its_plane_and_its_text(logic, python_slicer, tmp_path):
+    manifest = cohort_files.write_manifest(tmp_path, 2)
+    logic.extract(*scenes.tumour(), plane="coronal")
+    voxels = []
+    for patient in ("007", "008"):
+        manifest.write_text(f"patient_id,image,mask,old_case_no\nA,{patient}.nii.gz,{patient}_mask.nii.gz,007\n")
+        logic.runCohort("extract", manifest)
+        voxels.append(slicer.util.arrayFromVolume(logic.loadCohortCase(0)[0]).copy())
+        assert state.readCases()[0].plane == "coronal"
+    assert not np.array_equal(*voxels)
+    table = logic.resultNode("cohort")
+    assert scenes.column(table, "old_case_no")[0] == "007" and scenes.column(table, "original_glcm_Contrast")[0] > 0

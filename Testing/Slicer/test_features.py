@@ -10,6 +10,7 @@ import slicer
 import RadiomicsViTLib as rv
 from RadiomicsViTLib.features.maps import feature_maps
 from RadiomicsViTLib.imaging.image import Image
+from RadiomicsViTSlicer import state
 from Testing.Slicer import scenes
 from Testing.Slicer.harness import slice_view, user
 
@@ -150,3 +151,27 @@ def test_a_feature_map_says_when_it_is_out_of_date(module, ui):
     assert not marked()
     scenes.paint(outline, "Tumour", np.roll(small, 1), volume)
     assert marked() and module.logic.isStale("feature map") and not module.logic.isStale("features")
+
+
+def test_a_map_whose_windows_leave_the_region_is_out_of_date_once_its_surroundings_change(logic, tmp_path):
+    small = np.zeros_like(MASK.array)
+    small[36:40, 48:54, 70:76] = 1
+    volume, params = scenes.volume(IMAGE.array), tmp_path / "params.json"
+    params.write_text('{"voxelSetting": {"maskedKernel": false}}')
+    logic.featureMap(volume, scenes.segmentation(volume, T=small), feature="firstorder_Mean", radius=3, params=params)
+    assert not logic.isStale("feature map")
+    slicer.util.updateVolumeFromArray(volume, np.where(np.arange(112) == 78, 0, IMAGE.array).astype(IMAGE.array.dtype))
+    assert logic.isStale("feature map")
+
+
+def test_the_next_picture_does_not_inherit_the_pixel_size_of_a_deleted_one(module):
+    def picture():
+        volume = scenes.volume(IMAGE.array[38:39], np.eye(4))
+        return volume, scenes.segmentation(volume, T=MASK.array[38:39])
+
+    module.logic.extract(*(first := picture()), pixelSize=0.1)
+    for node in first:
+        slicer.mrmlScene.RemoveNode(node)
+    volume, _ = picture()
+    module.enter()
+    assert (state.readCases()[0].volumeNode, state.readCases()[0].pixelSize) == (volume, 0)

@@ -150,9 +150,11 @@ def test_both_layouts_predict_from_elsewhere_offline_and_without_extra_libraries
         folder = unpack(archives, "*5.12-win-linux.zip", home) / "lib/Slicer-5.12/qt-scripted-modules"
     else:
         for name in ("RadiomicsViT", "RadiomicsViTLib", "Resources"):
-            shutil.copytree(REPOSITORY / name, home / name)
+            shutil.copytree(REPOSITORY / name, home / name, ignore=shutil.ignore_patterns("__pycache__"))
         folder = home / "RadiomicsViT"
-    shutil.copytree(REPOSITORY / "Testing/Slicer/harness", tmp_path / "a/b/harness")
+    shutil.copytree(
+        REPOSITORY / "Testing/Slicer/harness", tmp_path / "a/b/harness", ignore=shutil.ignore_patterns("__pycache__")
+    )
     sentence, library, heavy = run(sys.executable, WITH_THE_WIDGET, tmp_path / "a/b", folder, cwd=tmp_path)
     assert sentence == rv.predict(*scenes.phantom()).sentence
     assert library.startswith(str(home)) and heavy == []

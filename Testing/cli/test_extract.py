@@ -166,8 +166,8 @@ class TestGoingOn:
     def test_after_an_interruption_no_worker_stays_and_the_same_command_goes_on(
         self, cohort, tmp_path, capsys, how, status
     ):
-        restore = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"  # background jobs ignore it
-        process = launch(*self.command(cohort, tmp_path), "--stop-file", tmp_path / "stop", before=restore)
+        stall = "from Testing.cohort.jobs import stall_after; stall_after(3)"
+        process = launch(*self.command(cohort, tmp_path), "--stop-file", tmp_path / "stop", before=stall)
         while json.loads(process.stdout.readline())["done"] < 3:
             pass
         workers = psutil.Process(process.pid).children()

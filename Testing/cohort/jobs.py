@@ -1,6 +1,9 @@
 """Jobs for the runner's tests. A worker must be able to import them. Each case's "image" is a text of instructions."""
 
+import itertools
 import os
+import queue
+import signal
 import time
 
 import numpy as np
@@ -24,9 +27,9 @@ def text_cases(folder, words):
 def obey(case, *, factor=1):
     """Leaves a line with its process id in `<case>.runs` each time that it runs."""
     word, number = case.image.read_text(), int(case.mask.read_text())
+    crowded = word == "needs all memory" and len(list(case.image.parent.glob("*.slept"))) < 3
     with case.image.with_suffix(".runs").open("a") as log:
         print(os.getpid(), file=log)
-    crowded = word == "needs all memory" and len(list(case.image.parent.glob("*.slept"))) < 3
     if word == "crash" or (word == "crash once" and runs(case) == 1) or crowded:
         os._exit(70)
     elif word == "refuse":
@@ -39,7 +42,8 @@ def obey(case, *, factor=1):
         require("no_such_library", "This job")
     elif word == "print":
         os.write(1, b"noise\n")
-    elif word == "slow":
+    elif word in ("slow", "beside the first"):
+        wait_until(lambda: word == "slow" or case.image.with_name("0.runs").exists())
         time.sleep(0.3)
         case.image.with_suffix(".slept").touch()
     elif word == "change" and runs(case) == 1:
@@ -48,6 +52,15 @@ def obey(case, *, factor=1):
     while word == "wait" and not (case.image.parent / "go").exists():
         time.sleep(0.02)
     return {"number": number * factor, "array": np.full(3, number), "patient": case.patient_id}
+
+
+def stall_after(count):
+    """This process's run takes only `count` replies, so that it cannot end before a test has interrupted it."""
+    from RadiomicsViTLib.cohort import runner
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    next_reply, calls = runner._next_reply, itertools.count()
+    runner._next_reply = lambda replies, run: next_reply(replies if next(calls) < count else queue.SimpleQueue(), run)
 
 
 def numbers(results):

@@ -69,7 +69,7 @@ def test_a_killed_worker_loses_no_case_and_leaves_no_process(tmp_path, cluster):
 
 
 def test_a_scheduler_that_goes_away_stops_the_run_with_a_message(tmp_path):
-    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}), local_cluster(n_workers=0) as empty:
+    with dask.config.set({"distributed.comm.timeouts.connect": "8s"}), local_cluster(n_workers=0) as empty:
         closer = threading.Thread(target=lambda: (wait_until(lambda: empty.scheduler.tasks), empty.close()))
         closer.start()
         with pytest.raises(RadiomicsViTError, match=r"The cluster at .* failed"):

@@ -32,7 +32,7 @@ def test_a_bad_case_fails_alone_and_with_its_reason(tmp_path):
 
 
 def test_a_case_that_crashes_only_beside_others_is_run_again_alone(tmp_path):
-    cases = text_cases(tmp_path, ["needs all memory", "slow", "slow", "slow", "needs all memory"])
+    cases = text_cases(tmp_path, ["needs all memory", *["beside the first"] * 3, "needs all memory"])
     assert numbers(run_cases(obey, cases, RunSettings(workers=2))) == [0, 1, 2, 3, 4]
     assert runs(cases[0]) == 2
 

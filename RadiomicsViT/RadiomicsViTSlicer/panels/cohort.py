@@ -61,7 +61,11 @@ class CohortPanel(Panel):
         ui.positiveEdit.visible = ui.positiveEditLabel.visible = not survival
         blocker = str(attempt(settings.check) or "")
         model = _("With the Predict tab's model, {name}.").format(name=Path(state.read(PredictSettings).model).name)
-        uses = {"extract": _("With the Features tab's settings."), "predict": model, "evaluate": model}
+        uses = {
+            "extract": _("With the Features tab's settings, and the plane under Inputs."),
+            "predict": model,
+            "evaluate": model,
+        }
         say(ui.blockerLabel, blocker or uses.get(settings.task, ""))
         ui.runButton.enabled = not (running or blocker)
         ui.jobFields.enabled = not running

@@ -77,9 +77,10 @@ class InputsPanel(Panel):
             scans = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
             scans = [n for n in scans if not (n.GetAttribute(RESULT_ATTRIBUTE) or n.IsA("vtkMRMLLabelMapVolumeNode"))]
             segmentations = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
-            for field, nodes in (("volumeNode", scans), ("maskNode", segmentations)):
-                if getattr(case, field) is None and len(nodes) == 1:
-                    self._change(**{field: nodes[0]})
+            if case.volumeNode is None and len(scans) == 1:
+                self._change(volumeNode=scans[0], frame="", pixelSize=0.0)  # those were the last volume's
+            if case.maskNode is None and len(segmentations) == 1:
+                self._change(maskNode=segmentations[0])
 
     def cleanup(self) -> None:
         self.ui.volumeSelector.setMRMLScene(None)
