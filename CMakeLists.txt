@@ -152,6 +152,7 @@ set(PYTHON_SCRIPTS
   RadiomicsViTLib/study/__init__.py
   RadiomicsViTLib/study/balancing.py
   RadiomicsViTLib/study/classifiers.py
+  RadiomicsViTLib/study/clinical.py
   RadiomicsViTLib/study/columns.py
   RadiomicsViTLib/study/evaluation.py
   RadiomicsViTLib/study/external.py

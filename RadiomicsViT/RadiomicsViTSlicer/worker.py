@@ -43,7 +43,7 @@ def _readLesion(manifest: str, model: str, patient: str, lesion: str, row: int) 
     from RadiomicsViTLib.imaging.image import Image
     from RadiomicsViTLib.imaging.regions import load_lesions
     from RadiomicsViTLib.prediction.model_file import load_model
-    from RadiomicsViTLib.study.lesions import clinical_rows, lesion_clinical
+    from RadiomicsViTLib.study.clinical import clinical_rows, lesion_clinical
 
     cohort, loaded = read_manifest(manifest), load_model(model)
     positions = [

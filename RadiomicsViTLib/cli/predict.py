@@ -109,7 +109,8 @@ def _one_case(arguments: argparse.Namespace, model: Model) -> int:
 
 
 def _cohort(arguments: argparse.Namespace, model: Model) -> int:
-    from ..study.lesions import lesion_rows, predict_lesions, with_clinical_problems
+    from ..study.clinical import with_clinical_problems
+    from ..study.lesions import lesion_rows, predict_lesions
 
     model.image_recipe  # noqa: B018  (a model without one is refused before any output is begun)
     manifest = load_manifest(arguments, further_checks=lambda each: with_clinical_problems(each, model.clinical))

@@ -14,9 +14,9 @@ from ..cohort.outcomes import FEWEST_PATIENTS, Outcomes, OutcomeSpec, lesion_out
 from ..cohort.tables import answers, column_key, find_column, require_column, source_of
 from ..errors import RadiomicsViTError
 from ..prediction.recipe import ClinicalInput, InputRecipe, column_name
+from .clinical import describe_clinical, rare_category_notes
 from .columns import choose_features, is_constant
 from .findings import LeftOut
-from .lesions import describe_clinical, rare_category_notes
 from .preparation import FEWEST_PATIENTS_AT_A_SITE
 from .recipe import StudyRecipe
 from .sample import Sample

@@ -16,7 +16,8 @@ from ..prediction.novelty import mean_of_known
 from ..prediction.recipe import ImageRecipe, InputRecipe
 from ..prediction.traits import pixel_size_notes
 from ..records import unknown_name
-from .lesions import MeasuredLesion, as_read, measure_lesions, rare_category_notes
+from .clinical import rare_category_notes
+from .lesions import MeasuredLesion, as_read, measure_lesions
 from .loading import Lesions, Loaded, build_sample, read_lesions
 from .recipe import StudyRecipe
 from .table_rows import row_groups

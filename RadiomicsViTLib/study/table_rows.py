@@ -15,7 +15,7 @@ from ..cohort.tables import answers, find_column, is_missing, source_of, texts
 from ..errors import RadiomicsViTError
 from ..prediction.inputs import encode_clinical
 from ..prediction.recipe import ClinicalInput
-from .lesions import known_clinical_rows, lesion_clinical
+from .clinical import known_clinical_rows, lesion_clinical
 from .sample import group_means
 
 if TYPE_CHECKING:

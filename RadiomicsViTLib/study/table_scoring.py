@@ -17,7 +17,7 @@ from ..prediction.classical import ClassicalPredictor
 from ..prediction.model import Model
 from ..prediction.model_file import load_model
 from ..prediction.recipe import CLINICAL, ClinicalInput
-from .lesions import unknown_categories
+from .clinical import unknown_categories
 from .sample import group_means
 from .table_rows import TableRows, group_rows, row_groups
 

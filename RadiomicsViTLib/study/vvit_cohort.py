@@ -15,17 +15,8 @@ from ..errors import RadiomicsViTError
 from ..prediction.inputs import Inputs, Measured, assemble, encode_clinical
 from ..prediction.recipe import CLINICAL, LESION, InputRecipe, column_name
 from ..prediction.traits import VOLUME, pixel_size_notes
-from .lesions import (
-    MeasuredLesion,
-    as_read,
-    describe_clinical,
-    known_clinical_rows,
-    lesion_clinical,
-    lesion_rows,
-    measure_lesions,
-    rare_category_notes,
-    refuse_label_as_outcome,
-)
+from .clinical import describe_clinical, known_clinical_rows, lesion_clinical, rare_category_notes
+from .lesions import MeasuredLesion, as_read, lesion_rows, measure_lesions, refuse_label_as_outcome
 from .splits import id_key
 from .vvit_auto import suited_recipe
 from .vvit_recipe import TrainingRecipe
