@@ -233,8 +233,10 @@ def _as_table(lines: Iterable[list[str]], expect: Sequence[str], source: str) ->
     start = _header_position([row for _, row in rows[:_HEADER_ROWS]], expect)
     header = rows[start][1]
     body = [(number, row) for number, row in rows[start + 1 :] if row != header]
-    while body and body[-1][1][0].casefold().rstrip(":") in _FOOTERS:
-        body.pop()
+    firsts = (row[0].casefold().rstrip(":") for _, row in reversed(body))
+    footers = list(itertools.takewhile(_FOOTERS.__contains__, firsts))
+    if footers not in (["min"], ["max"]):  # alone, either may be a name
+        del body[len(body) - len(footers) :]
     if not body:
         raise RadiomicsViTError(f"{source} has a header but no rows under it.")
     cells = np.full((len(body), len(header)), "", dtype=object)

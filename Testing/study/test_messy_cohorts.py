@@ -49,6 +49,7 @@ def test_missing_ids_and_rows_of_statistics_are_no_patients():
     frame = pd.concat([frame, FRAME[:2].assign(patient_id=["Min", "Max"])]).set_index("patient_id")
     found = loaded(frame)
     assert (len(found.sample.lesions), [each.reason for each in found.left_out]) == (50, ["no patient id"] * 10)
+    assert len(loaded(frame.drop("Min")).sample.lesions) == 51
 
 
 def test_the_reader_who_outlined_everyone_is_modelled():
