@@ -46,9 +46,8 @@ def cooccurrences(batch: Batch) -> Cells:
     first_keys = batch.regions.broadcast(((histogram.regions.starts - 1) * width + 1).astype(key_type))
     tallies = []
     for codes in ahead:
-        lower = np.minimum(codes, histogram.codes)
-        keys = lower * key_type.type(width)
-        keys += np.maximum(codes, histogram.codes) - lower
+        keys = np.minimum(codes, histogram.codes) * key_type.type(width - 1)
+        keys += np.maximum(codes, histogram.codes)  # so far, lower * width + (higher - lower)
         keys += first_keys
         keys *= codes != 0
         found, counts = tally(keys, limit + 1)
