@@ -297,9 +297,8 @@ def _events(table: DataFrame, column: str) -> Floats:
     name = name_words(column)
     says_alive = re.search(r"\b(cens\w*|alive|living|surviv(ed|ors?))\b", name) and not _DEATH.search(name)
     says_free = re.search(r"\bfree\b(?!.*\bevents?\b)", name)  # but not in progression_free_survival_event
-    if (says_alive or says_free) and _YES.intersection(
-        words
-    ):  # both conventions are common, and the wrong one swaps the dead
+    # Both conventions are common, and the wrong one swaps the dead.
+    if (says_alive or says_free) and _YES.intersection(words):
         raise RadiomicsViTError(
             f"In a column called {column!r}, 1 or yes may mean that the patient is alive or well, but 1 must be the "
             "event. Write 'event' and 'censored' in it; or, if 1 is the event, rename it to 'event'."

@@ -19,7 +19,10 @@ _SLICER_MASK = re.compile(r"()Segmentation(?:_\d+)?(?:-.+)?(?:\.seg|-label)")  #
 _NAMED_AFTER_LESION = re.compile(r"(.+)[_\-. ](?:tumou?r|lesion)", re.IGNORECASE)  # a mask, if X lies beside it
 _VISIT = re.compile(r"(BraTS-[A-Z]+-\d{5})-\d{3}|(UPENN-GBM-\d{5})_\d\d|(sub-[A-Za-z0-9]+)_ses-.+")
 _MAMMOGRAM = re.compile(r"(.+?)(?:[_\-. ](L|R|left|right))?[_\-. ]((?:[CD]M[_\-. ])?(?:CC|MLO))", re.IGNORECASE)
-_SEQUENCE = re.compile(r"t[12]w?(?:[_\-]?(?:c|ce|gd))?|\D+", re.IGNORECASE)  # a name that is no patient's
+_MRI = r"t[12]w?(?:[_\-]?(?:c|ce|gd))?"
+_SEQUENCE = re.compile(rf"{_MRI}|\D+", re.IGNORECASE)  # a name that is no patient's
+# P1/P1_T2 is a sequence of patient P1. Any other word, as in P1/P1_left, may be another lesion, and is kept apart.
+_PART_OF_PATIENT = re.compile(rf"(.*\d.*)/\1[_\-. ](?:({_MRI}|flair|adc|dwi|ct|pet)|(\D+))", re.IGNORECASE)
 _IMAGE_FIRST = re.compile(r"^(?:image|img|volume|scan)[_\-. ]?(?=\d)", re.IGNORECASE)
 _MASK_FOLDER = re.compile(rf"(?:images_)?{_MASK_WORD}(Tr|Ts)?", re.IGNORECASE)
 _IMAGE_FOLDER = re.compile(r"(?:images?|imgs?|imaging|scans?|volumes?|dicom)(?:_structural)?(Tr|Ts)?", re.IGNORECASE)
@@ -110,15 +113,15 @@ def _distinct_patients(root: Path, pairs: list[Pair]) -> list[Pair]:
             if home and _SEQUENCE.fullmatch(pair.patient_id):  # such as T2 or left: the folder is the patient
                 return replace(pair, patient_id="/".join(home), view=f"{pair.patient_id} {pair.view}".strip())
             return replace(pair, patient_id="/".join([*home, pair.patient_id]))
-        folder = pair.image.parent.name
-        sequence = pair.patient_id.removeprefix(folder)
-        if re.search(r"\d", folder) and sequence[:1] in _EDGE and _SEQUENCE.fullmatch(sequence := sequence[1:]):
-            return replace(pair, patient_id=folder, view=f"{sequence} {pair.view}".strip())  # such as P1/P1_T2
         if len(visits[patient := _without_visit(pair.patient_id)]) > 1:
             return replace(pair, patient_id=patient, lesion_id=pair.lesion_id or pair.patient_id)
         if mammogram := _MAMMOGRAM.fullmatch(pair.patient_id):
             patient, side, view = mammogram.groups("")
             lesion, view = f"{side} {pair.lesion_id}".strip(), f"{view} {pair.view}".strip()
+            return replace(pair, patient_id=patient, lesion_id=lesion, view=view)
+        if part := _PART_OF_PATIENT.fullmatch(f"{pair.image.parent.name}/{pair.patient_id}"):
+            patient, sequence, lesion = part.groups("")
+            lesion, view = f"{lesion} {pair.lesion_id}".strip(), f"{sequence} {pair.view}".strip()
             return replace(pair, patient_id=patient, lesion_id=lesion, view=view)
         return pair
 

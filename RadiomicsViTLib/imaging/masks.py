@@ -102,10 +102,8 @@ def _labelmap(scan: Scan, labels: Image | None, *, lossy: bool) -> Mask:
     if labels is None or not values.size:
         return Mask(scan.name, [], scan.geometry)
     many = len(values) > _FEW_VALUES
-    blurred = (
-        many or (len(values) > 1 and (lossy or _only_fringes(labels.array, values))) if scan.geometry.is_2d else False
-    )
-    if blurred and _has_soft_edges(labels.array):
+    two_tone = scan.geometry.is_2d and len(values) > 1 and _has_soft_edges(labels.array)
+    if two_tone and (many or lossy or _only_fringes(labels.array, values)):
         inside = replace(labels, array=labels.array > values[-1] / 2)
         note = f"The mask has soft edges or JPEG noise. The region is where it is over {values[-1] / 2:g}."
         return Mask(scan.name, [Segment("1", 1, partial(_outline, inside, None), named=False)], scan.geometry, (note,))

@@ -39,6 +39,8 @@ def draft(folder, files, *options):
         ["case1 case1.png case1_tumor.png"],
         ["liver_seg_1 imagesTr/liver_seg_1_0000.nii.gz labelsTr/liver_seg_1.nii.gz"],
         [f"P1 {v} P1/P1_{v}.nii P1/P1_{v}_mask.nii" for v in ("T1c", "T2")],
+        [f"P1 {side} P1/P1_{side}.nii P1/P1_{side}_mask.nii" for side in ("left", "right")],
+        [f"P1 {s} {v} P1/P1_{s}_{v}.png P1/P1_{s}_{v}_mask.png" for s in "LR" for v in ("CC", "MLO")],
         [f"set1_{n} set1/set1_{n}.nii set1/set1_{n}_mask.nii" for n in (1, 2)],
         [f"{p} {v} {p}/{v}.nii {p}/{v}_mask.nii" for p in ("P1", "P2") for v in ("t1", "t2")],
         [f"P1 {s} {v} P1_{s}_{v}.png P1_{s}_{v}_mask.png" for s in "LR" for v in ("CC", "MLO")],

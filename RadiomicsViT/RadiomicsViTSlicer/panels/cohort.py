@@ -62,7 +62,7 @@ class CohortPanel(Panel):
         blocker = str(attempt(settings.check) or "")
         model = _("With the Predict tab's model, {name}.").format(name=Path(state.read(PredictSettings).model).name)
         uses = {
-            "extract": _("With the Features tab's settings, and the plane under Inputs."),
+            "extract": _("With the Features tab's settings, and the Plane above."),
             "predict": model,
             "evaluate": model,
         }
