@@ -21,16 +21,18 @@ class Corners:
     """Candidates for the corners of convex hulls: voxels that do not lie midway between two of their neighbours.
 
     Args:
-        mask: (z, y, x).
+        masks: (regions, z, y, x).
         spacing: along (z, y, x).
         axes: those along which it has neighbours.
     """
 
-    def __init__(self, mask: Bools, spacing: Sequence[float], axes: tuple[int, ...]) -> None:
+    def __init__(self, masks: Bools, spacing: Sequence[float], axes: tuple[int, ...]) -> None:
         self._half_spacing = np.array(spacing)[:, None] / 2
-        padded = np.zeros([size + 2 for size in mask.shape], bool)
-        padded[1:-1, 1:-1, 1:-1] = mask
-        flat, self._strides = padded.ravel(), padded.strides
+        count, depth, height, width = masks.shape
+        gap = int(0 in axes)  # slices, on either side of a region
+        padded = np.zeros((count, depth + 2 * gap, height + 2, width + 2), bool)
+        padded[:, gap : gap + depth, 1:-1, 1:-1] = masks
+        flat, self._shape, self._strides = padded.ravel(), padded.shape[1:], padded.strides[1:]
         # Every plane has the x or the y axis in it, so a voxel that is covered along both is a corner of none.
         row, places = self._strides[1], []
         for start, part in windows(flat, 2 * row):
@@ -50,25 +52,37 @@ class Corners:
         self._faces = np.concatenate([self._steps[is_face], -self._steps[is_face]]).T
         self._exposed = ~np.concatenate([ahead[is_face], behind[is_face]])
 
-    def vertices(self) -> Floats:
-        """(3, points): the candidates' vertices, in mm."""
-        return self._half_steps(self._midway) * self._half_spacing
+    def vertices(self) -> tuple[Floats, Ints]:
+        """(3, points): the candidates' vertices in mm, region by region; and how many each region has."""
+        points, region = self._half_steps(self._midway)
+        return points.take(_order(region), axis=1) * self._half_spacing, np.bincount(region)
 
-    def vertices_in_planes(self, across: int) -> tuple[Floats, Ints]:
-        """(2, points): the vertices in mm, plane by plane `across` an axis; and how many each plane has."""
-        points = self._half_steps(self._midway[self._steps[:, across] == 0])
-        planes, in_plane = points[across], [axis for axis in range(3) if axis != across]
-        order = planes.astype(np.min_scalar_type(planes.max())).argsort(kind="stable")  # small types sort by radix
+    def vertices_in_planes(self, across: int) -> tuple[Floats, Ints, Ints]:
+        """(2, points): the vertices in mm, plane by plane `across` an axis; how many each plane has; and how many
+        planes each region has.
+        """
+        points, region = self._half_steps(self._midway[self._steps[:, across] == 0])
+        planes_of_a_region = 2 * self._shape[across]
+        planes, in_plane = region * planes_of_a_region + points[across], [axis for axis in range(3) if axis != across]
         sizes = np.bincount(planes)
-        return points[in_plane].take(order, axis=1) * self._half_spacing[in_plane], sizes[sizes > 0]
+        occupied = sizes.nonzero()[0]
+        vertices = points[in_plane].take(_order(planes), axis=1) * self._half_spacing[in_plane]
+        return vertices, sizes[occupied], np.bincount(occupied // planes_of_a_region)
 
-    def _half_steps(self, midway: Bools) -> Ints:
-        """(3, points): the middles of the exposed faces of the voxels that lie `midway` in no direction."""
-        corners = np.flatnonzero(~midway.any(axis=0))
-        z, in_slice = split_keys(self._places.take(corners), self._strides[0])
+    def _half_steps(self, midway: Bools) -> tuple[Ints, Ints]:
+        """(3, points): the middles of the exposed faces of the voxels that lie `midway` in no direction; and their
+        regions.
+        """
+        corners = (~midway.any(axis=0)).nonzero()[0]
+        planes, in_slice = split_keys(self._places.take(corners), self._strides[0])
+        region, z = split_keys(planes, self._shape[0])
         doubled = 2 * np.array([z, *split_keys(in_slice, self._strides[1])])
         face, corner = split_keys(self._exposed.take(corners, axis=1).ravel().nonzero()[0], len(corners))
-        return doubled.take(corner, axis=1) + self._faces.take(face, axis=1)
+        return doubled.take(corner, axis=1) + self._faces.take(face, axis=1), region.take(corner)
+
+
+def _order(keys: Ints) -> Ints:
+    return keys.astype(np.min_scalar_type(keys.max())).argsort(kind="stable")  # small types sort by radix
 
 
 def diameters(points: Floats, sizes: Ints, sets: Segments) -> Floats:

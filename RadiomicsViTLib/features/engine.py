@@ -21,76 +21,96 @@ _VOXELS_PER_BATCH = 1 << 17
 _BOX_VOXELS_PER_BATCH = 1 << 23
 
 
+class Region(NamedTuple):
+    """Intensities and a mask (z, y, x), and as `outline` the mask before resegmentation."""
+
+    values: Array
+    mask: Bools
+    outline: Bools
+
+
 class _Stack(NamedTuple):
-    """Slices as the regions of a `Batch`, whose arguments these are."""
+    """The regions of a `Batch`, whose arguments these are."""
 
     mask: Bools
     values: Floats
     outline: Bools | None
     images: list[Array]
 
+    def batch(self, spacing: Sequence[float], axes: tuple[int, ...], settings: FeatureSettings) -> Batch:
+        return Batch(self.mask, self.values, spacing, axes, settings, outline=self.outline, images=self.images)
+
 
 def slice_features(
-    values: Array,
-    mask: Bools,
-    outline: Bools,
-    spacing: Sequence[float],
-    families: Sequence[Family],
-    settings: FeatureSettings,
-) -> Floats:
-    """(slices that the mask touches, features), for `values` and `mask` (z, y, x) with `spacing` along (x, y, z).
+    regions: Sequence[Region], spacing: Sequence[float], families: Sequence[Family], settings: FeatureSettings
+) -> list[Floats]:
+    """For each region, (slices that its mask touches, features). `spacing` is along (x, y, z).
 
-    Each slice is binned on its own. `outline` is the mask before resegmentation.
+    Each slice is binned on its own. Several regions make one batch, which spares small ones overhead.
     """
 
     def features(stack: _Stack) -> Floats:
-        part, inside, edge, images = stack
-        batch = Batch(part, inside, (1.0, spacing[1], spacing[0]), (1, 2), settings, outline=edge, images=images)
-        return run_families(batch, families)
+        return run_families(stack.batch((1.0, spacing[1], spacing[0]), (1, 2), settings), families)
 
-    return np.concatenate(in_parallel(features, _stacks(values, mask, outline)))
+    if len(regions) == 1:
+        return [np.concatenate(in_parallel(features, _stacks(*regions[0])))]
+    stacks = [_joined(list(_stacks(*region))) for region in regions]
+    return np.split(features(_joined(stacks)), np.cumsum([len(stack.mask) for stack in stacks[:-1]]))
 
 
 def volume_features(
-    images: Sequence[Array],
-    mask: Bools,
-    outline: Bools,
-    spacing: Sequence[float],
-    families: Sequence[Family],
-    settings: FeatureSettings,
-) -> Floats:
-    """(images, features) of the whole lesion. Several images make one batch, which spares small lesions overhead."""
+    regions: Sequence[Region], spacing: Sequence[float], families: Sequence[Family], settings: FeatureSettings
+) -> list[Floats]:
+    """For each region, (1, features) of the whole. Several regions make one batch."""
     if settings.average_slices and not all(family.name in _WHOLE for family in families):
-        return np.concatenate(
-            [_slices_averaged(values, mask, outline, spacing, families, settings) for values in images]
-        )
-    return run_families(_whole(images, mask, outline, spacing, settings), families)
+        return [_slices_averaged(region, spacing, families, settings) for region in regions]
+    return list(run_families(_whole(regions, spacing, settings), families)[:, None])
 
 
-def _whole(
-    images: Sequence[Array], mask: Bools, outline: Bools, spacing: Sequence[float], settings: FeatureSettings
-) -> Batch:
+def _whole(regions: Sequence[Region], spacing: Sequence[float], settings: FeatureSettings) -> Batch:
+    stacks = [
+        _Stack(mask[None], values[mask].astype(float, copy=False), None if outline is mask else outline[None], [values])
+        for values, mask, outline in regions
+    ]
     axes = tuple(axis for axis in range(3) if axis != settings.planar_axis)
-    inside = np.concatenate([values[mask] for values in images], dtype=float)
-    masks = np.broadcast_to(mask, (len(images), *mask.shape))
-    outlines = None if outline is mask else np.broadcast_to(outline, masks.shape)
-    return Batch(masks, inside, spacing[::-1], axes, settings, outline=outlines, images=images)
+    return _joined(stacks).batch(spacing[::-1], axes, settings)
+
+
+def _joined(stacks: Sequence[_Stack]) -> _Stack:
+    """One stack of all their regions."""
+    if len(stacks) == 1:
+        return stacks[0]
+    outlines = None
+    if any(stack.outline is not None for stack in stacks):
+        outlines = _in_one_box([stack.mask if stack.outline is None else stack.outline for stack in stacks])
+    return _Stack(
+        _in_one_box([stack.mask for stack in stacks]),
+        np.concatenate([stack.values for stack in stacks]),
+        outlines,
+        [image for stack in stacks for image in stack.images],
+    )
+
+
+def _in_one_box(masks: Sequence[Bools]) -> Bools:
+    """`masks` (regions, z, y, x) one after another, each filled up with background to the largest box."""
+    _, *box = np.max([mask.shape for mask in masks], axis=0)
+    joined, first = np.zeros((sum(map(len, masks)), *box), bool), 0
+    for mask in masks:
+        count, depth, height, width = mask.shape
+        joined[first : first + count, :depth, :height, :width] = mask
+        first += count
+    return joined
 
 
 def _slices_averaged(
-    values: Array,
-    mask: Bools,
-    outline: Bools,
-    spacing: Sequence[float],
-    families: Sequence[Family],
-    settings: FeatureSettings,
+    region: Region, spacing: Sequence[float], families: Sequence[Family], settings: FeatureSettings
 ) -> Floats:
     """(1, features), with texture as the mean over slices that are binned together."""
-    batch = _whole([values], mask, outline, spacing, settings)
+    batch = _whole([region], spacing, settings)
     across = settings.planar_axis or 0
-    levels, level_range = whole_levels(values, mask, settings)
+    levels, level_range = whole_levels(region.values, region.mask, settings)
     in_plane = [1.0, *(size for axis, size in enumerate(batch.spacing) if axis != across)]
-    by_slice: list[Array] = [np.moveaxis(array, across, 0) for array in (levels, mask, outline)]
+    by_slice: list[Array] = [np.moveaxis(array, across, 0) for array in (levels, region.mask, region.outline)]
     slices = [
         Batch(part, inside, in_plane, (1, 2), settings, inside, level_range, outline=edge)
         for part, inside, edge, _ in _stacks(*by_slice)

@@ -1,17 +1,15 @@
 """From an image and a mask to a table of features."""
 
-import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
-from ..arrays import Array, Bools
+from ..arrays import Array, Bools, Floats
 from ..errors import RadiomicsViTError
 from ..imaging.conditioning import condition, resegment
-from ..imaging.filters import filtered_images
 from ..imaging.geometry import bounding_box
 from ..imaging.named_regions import Regions, RegionSpec, ShellSpec, separated
 from ..imaging.reading import Source, Spacing
@@ -21,13 +19,13 @@ from ..imaging.segments import Label
 from ..imaging.suv_values import SuvSpec
 from ..notes import Note, Shareable
 from ..records import unknown_name
-from ..threads import in_parallel
-from . import engine as native
-from .catalogue import SHAPES, column_names, select
-from .discretisation import refuse_coarse_default, whole_levels
+from .catalogue import SHAPES, select
+from .discretisation import whole_levels
+from .engine import WORTH_THREADS
 from .family import Family
 from .params import Params, choose_settings
-from .settings import FeatureSettings, ImageType, Mode
+from .passes import passes_over, run_passes
+from .settings import FeatureSettings, Mode
 from .shape import SHAPE, SHAPE_2D
 from .surroundings import padded_conditioning, peak_margin_mm, with_peak_margin
 from .table import FeatureTable, stack_tables
@@ -36,7 +34,6 @@ from .wide import wide_table
 MIN_SLICE_PIXELS = 17
 ENGINES = ("native", "pyradiomics")
 MODES = ("slices", "volume")
-_BOX_VOXELS_AT_ONCE = 1 << 18  # over the filtered images that share a batch
 _DEFAULTS = FeatureSettings()
 
 
@@ -190,69 +187,79 @@ def extract_lesion(
     lesion: Lesion, *, mode: str | None = None, settings: FeatureSettings = _DEFAULTS, engine: str = "native"
 ) -> FeatureTable:
     """The features of one lesion, with slices by ascending stored index. `mode` overrides that of `settings`."""
+    return extract_together([lesion], mode=mode, settings=settings, engine=engine)[0]
+
+
+def extract_together(
+    lesions: Sequence[Lesion], *, mode: str | None = None, settings: FeatureSettings = _DEFAULTS, engine: str = "native"
+) -> list[FeatureTable]:
+    """As `extract_lesion` for each. Small lesions share a batch, which is faster, and can change the last digits."""
     mode = mode or settings.mode
     for kind, name, known in (("mode", mode, MODES), ("engine", engine, ENGINES)):
         if name not in known:
             raise unknown_name(kind, name, known)
-    settings = replace(settings, mode=cast(Mode, mode))
-    return extract_prepared(*prepare(lesion, settings, by_slice=mode == "slices"), settings, engine)
+    if mode != settings.mode:
+        settings = replace(settings, mode=cast(Mode, mode))
+    layouts = [_Layout(*prepare(lesion, settings, by_slice=mode == "slices"), settings) for lesion in lesions]
+    return _tables(layouts, settings, engine)
 
 
-def extract_prepared(
-    lesion: Lesion, region: Bools, settings: FeatureSettings, engine: str = "native", *, solid: bool = False
-) -> FeatureTable:
+def extract_prepared(lesion: Lesion, region: Bools, settings: FeatureSettings, *, solid: bool) -> FeatureTable:
     """As `extract_lesion`, from what `prepare` gives. With `solid`, an image of one slice is a volume."""
-    by_slice = settings.mode == "slices"
-    planar = by_slice or (lesion.image.array.shape[0] == 1 and not solid)
-    lesion, region = with_peak_margin(lesion, region, settings, planar=planar)
-    outline = _outline(lesion, region, settings)
-    pixels = np.array([np.count_nonzero(plane) for plane in region])
-    families, warnings = _fitting_families(settings, outline, planar=planar)
-    if planar and not by_slice and settings.planar_axis is not None and settings.as_pyradiomics:
-        warnings.append(
-            Note(
-                "force_2d",
-                "On a 2D image, force2D makes PyRadiomics drop directions. All four are kept here, so texture differs.",
+    return _tables([_Layout(lesion, region, settings, solid=solid)], settings, "native")[0]
+
+
+class _Layout:
+    """A prepared lesion's table, short of its values: the rows that it will have, and the passes that fill them."""
+
+    def __init__(self, lesion: Lesion, region: Bools, settings: FeatureSettings, *, solid: bool = False) -> None:
+        self.by_slice = settings.mode == "slices"
+        planar = self.by_slice or (lesion.image.array.shape[0] == 1 and not solid)
+        self.lesion, region = with_peak_margin(lesion, region, settings, planar=planar)
+        outline = _outline(self.lesion, region, settings)
+        self.pixels = np.array([np.count_nonzero(plane) for plane in region])
+        families, self.warnings = _fitting_families(settings, outline, planar=planar)
+        if planar and not self.by_slice and settings.planar_axis is not None and settings.as_pyradiomics:
+            self.warnings.append(
+                Note(
+                    "force_2d",
+                    "On a 2D image, force2D makes PyRadiomics drop directions. "
+                    "All four are kept here, so texture differs.",
+                )
             )
-        )
-    if by_slice:
-        kept = pixels >= MIN_SLICE_PIXELS
-        warnings += _small_slices(lesion.name, pixels)
-        if not kept.all():
-            both = region & kept[:, None, None]
-            region, outline = both, both if outline is region else outline & kept[:, None, None]
+        self.kept = self.pixels >= MIN_SLICE_PIXELS
+        if self.by_slice:
+            self.warnings += _small_slices(lesion.name, self.pixels)
+            if not self.kept.all():
+                both = region & self.kept[:, None, None]
+                region, outline = both, both if outline is region else outline & self.kept[:, None, None]
+        self.passes = passes_over(self.lesion, outline, region, families, settings, planar=planar, solid=solid)
 
-    calls, spacing = _engine(engine), lesion.image.geometry.spacing
+    def table(self, names: tuple[str, ...], values: Floats) -> FeatureTable:
+        lesion, pixels = self.lesion, self.pixels
+        notes, unit = (*self.warnings, *lesion.notes), lesion.acquisition.unit
+        if not self.by_slice:
+            return FeatureTable(names, values, None, pixels.sum(keepdims=True), (lesion.name,), notes, unit)
+        indices = lesion.stored_indices(lesion.box[0].start + self.kept.nonzero()[0])
+        order = indices.argsort()
+        labels = (lesion.name,) * len(order)
+        return FeatureTable(names, values[order], indices[order], pixels[self.kept][order], labels, notes, unit)
 
-    def run(group: list[_Pass]) -> list[tuple[list[str], Array]]:
-        *_, mask, chosen, local = group[0]
-        if planar:
-            blocks = [calls.slice_features(job.values(), mask, outline, spacing, chosen, local) for job in group]
-        else:
-            blocks = calls.volume_features([job.values() for job in group], mask, outline, spacing, chosen, local)[
-                :, None
-            ]
-        names = ["fusco" if settings.feature_set == "fusco" else job.image_name for job in group]
-        return [(column_names(chosen, name), block) for name, block in zip(names, blocks, strict=True)]
 
-    at_once = 1 if planar else max(_BOX_VOXELS_AT_ONCE // region.size, 1)
-    groups = _alike(_passes(lesion, outline, region, families, settings, solid), at_once)
-    large = engine == "native" and _has_filters(settings) and 4 * region.size > native.WORTH_THREADS
-    done = list(itertools.chain.from_iterable(in_parallel(run, groups, worthwhile=large)))
-    names = [name for columns, _ in done for name in columns]
-    if repeated := [name for name, count in Counter(names).items() if count > 1 and name.startswith("ibsi-")]:
-        raise RadiomicsViTError(f"The filtered image {repeated[0].partition('_')[0]} is asked for twice. Keep one.")
-    values, notes = np.concatenate([block for _, block in done], axis=1), (*warnings, *lesion.notes)
-    if not np.isfinite(values).all() and engine == "native":
-        raise RadiomicsViTError(f"The values in region {lesion.name} are too large to compute with. Rescale the image.")
-    unit = lesion.acquisition.unit
-    if not by_slice:
-        return FeatureTable(tuple(names), values, None, pixels.sum(keepdims=True), (lesion.name,), notes, unit)
-    indices = lesion.stored_indices(lesion.box[0].start + kept.nonzero()[0])
-    order = indices.argsort()
-    return FeatureTable(
-        tuple(names), values[order], indices[order], pixels[kept][order], (lesion.name,) * len(order), notes, unit
-    )
+def _tables(layouts: Sequence[_Layout], settings: FeatureSettings, engine: str) -> list[FeatureTable]:
+    voxels = max(layout.lesion.mask.size for layout in layouts)
+    large = engine == "native" and _has_filters(settings) and 4 * voxels > WORTH_THREADS
+    columns = run_passes([layout.passes for layout in layouts], engine, threaded=large)
+    tables = []
+    for layout, (names, values) in zip(layouts, columns, strict=True):
+        if repeated := [name for name, count in Counter(names).items() if count > 1 and name.startswith("ibsi-")]:
+            raise RadiomicsViTError(f"The filtered image {repeated[0].partition('_')[0]} is asked for twice. Keep one.")
+        if not np.isfinite(values).all() and engine == "native":
+            raise RadiomicsViTError(
+                f"The values in region {layout.lesion.name} are too large to compute with. Rescale the image."
+            )
+        tables.append(layout.table(names, values))
+    return tables
 
 
 def count_grey_levels(lesion: Lesion, settings: FeatureSettings = _DEFAULTS) -> int:
@@ -306,45 +313,6 @@ def _outline(lesion: Lesion, region: Bools, settings: FeatureSettings) -> Bools:
     return outline
 
 
-class _Pass(NamedTuple):
-    """One run of the engine."""
-
-    image_name: str
-    values: Callable[[], Array]
-    mask: Bools
-    families: list[Family]
-    settings: FeatureSettings
-
-
-def _passes(
-    lesion: Lesion, outline: Bools, region: Bools, families: list[Family], settings: FeatureSettings, solid: bool
-) -> Iterator[_Pass]:
-    others = [family for family in families if family.name not in SHAPES]
-    # Shape goes with the unfiltered image where it can, to share its batch and keep its place among the columns.
-    ibsi = settings.feature_set == "ibsi"  # its families take the outline from the batch, and the intensities too
-    shares_batch = ibsi or (outline is region and not settings.as_pyradiomics)
-    together = shares_batch and settings.filters[:1] == (ImageType(),)
-    if not together and len(others) < len(families):
-        shapes = [family for family in families if family.name in SHAPES]
-        yield _Pass("original", lesion.values.view, region if ibsi else outline, shapes, settings)
-    for number, image_type in enumerate(settings.filters):
-        local, chosen = settings.for_image(image_type), families if together and number == 0 else others
-        if not chosen:
-            continue
-        # A small part can be nearly flat on any scale. The largest shows whether the default width suits the image.
-        if image_type.kind == "original" and others and name_and_part(lesion.name)[1] == 1:
-            refuse_coarse_default(lesion.values, region, local)
-        for name, values in filtered_images(lesion.image, lesion.box, image_type, settings.planar_axis, solid):
-            yield _Pass(name, values, region, chosen, local)
-
-
-def _alike(passes: Iterator[_Pass], most: int) -> Iterator[list[_Pass]]:
-    """Groups of at `most` so many passes that differ only in their image."""
-    for _, group in itertools.groupby(passes, lambda job: (job.families, job.settings)):
-        while some := list(itertools.islice(group, most)):
-            yield some
-
-
 def _fitting_families(settings: FeatureSettings, outline: Bools, *, planar: bool) -> tuple[list[Family], list[str]]:
     """The chosen families, with only the shape that the rows have, and a warning if that leaves none.
 
@@ -392,14 +360,6 @@ def _small_slices(name: str, pixels: Array) -> list[str]:
             name=name,
         )
     ]
-
-
-def _engine(name: str) -> Any:
-    if name == "native":
-        return native
-    from . import pyradiomics_engine
-
-    return pyradiomics_engine
 
 
 def _has_filters(settings: FeatureSettings) -> bool:

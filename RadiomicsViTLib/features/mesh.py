@@ -12,8 +12,7 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..imaging.geometry import bounding_box
-from .segments import split_keys, windows
+from .segments import split_keys, stretches, windows
 
 Point = tuple[float, ...]
 
@@ -39,22 +38,25 @@ def outline_size(slices: Bools, spacing: Sequence[float]) -> tuple[Floats, Float
     return counts @ _SQUARE_AREA * math.prod(spacing), (counts * lengths).sum(axis=1)
 
 
-def surface_size(mask: Bools, spacing: Sequence[float], *, watertight: bool) -> tuple[float, float]:
-    """Volume and surface area of `mask` (z, y, x), with `spacing` along (z, y, x).
+def surface_size(masks: Bools, spacing: Sequence[float], *, watertight: bool) -> tuple[Floats, Floats]:
+    """Volume and surface area of each of `masks` (n, z, y, x), with `spacing` along (z, y, x).
 
     The volume adds up the signed tetrahedra from each triangle to the corner of the padded bounding box.
     PyRadiomics' mesh is not `watertight`: in half of all patterns it joins diagonal corners instead of parting them.
     """
-    cells, patterns, shape = _crossed_cells(mask[bounding_box(mask)][None])
+    cells, patterns, (depth, height, width) = _crossed_cells(masks)
     owners, normals, _ = _cube_table()
     source, tetrahedra, signed_normals = _pattern_table(watertight)
-    voxel, counts = math.prod(spacing), np.bincount(patterns, minlength=256)
-    volume = counts @ tetrahedra
-    z, in_slice = split_keys(cells, shape[1] * shape[2])
-    for along, position in zip(signed_normals, (z, *split_keys(in_slice, shape[2])), strict=True):
-        volume += along.take(patterns) @ position / 3
+    planes, in_slice = split_keys(cells, height * width)
+    region, z = split_keys(planes, depth)
+    regions = stretches(region)
+    counts = np.bincount(region * 256 + patterns, minlength=256 * len(masks)).reshape(-1, 256)
+    volumes = counts @ tetrahedra
+    for along, position in zip(signed_normals, (z, *split_keys(in_slice, width)), strict=True):
+        volumes += regions.dot(along.take(patterns), position - regions.broadcast(regions.min(position))) / 3
+    voxel = math.prod(spacing)
     areas = np.sqrt(normals**2 @ (voxel / np.array(spacing)) ** 2)
-    return float(volume * voxel), float(counts @ np.bincount(owners, areas, 256).take(source))
+    return volumes * voxel, counts @ np.bincount(owners, areas, 256).take(source)
 
 
 @cache

@@ -9,35 +9,30 @@ import numpy as np
 from ..arrays import Array, Bools, Floats
 from ..errors import MissingDependencyError, RadiomicsViTError
 from ..imaging.geometry import bounding_box
+from .engine import Region
 from .family import Family
 from .settings import DEFAULT_BIN_WIDTH, FeatureSettings
 
 
 def slice_features(
-    values: Array,
-    mask: Bools,
-    outline: Bools,
-    spacing: Sequence[float],
-    families: Sequence[Family],
-    settings: FeatureSettings,
-) -> Floats:
+    regions: Sequence[Region], spacing: Sequence[float], families: Sequence[Family], settings: FeatureSettings
+) -> list[Floats]:
     options = _options(settings)  # without force2D, which on a 2D image would silently drop directions
-    boxes = [(index, box[1:]) for index in range(len(mask)) if (box := bounding_box(mask[index : index + 1]))]
-    return np.array(
-        [_row(values[index][box], mask[index][box], spacing[:2], families, options) for index, box in boxes]
-    )
+
+    def rows(values: Array, mask: Bools) -> Floats:
+        boxes = [(index, box[1:]) for index in range(len(mask)) if (box := bounding_box(mask[index : index + 1]))]
+        return np.array([_row(values[at][box], mask[at][box], spacing[:2], families, options) for at, box in boxes])
+
+    return [rows(values, mask) for values, mask, _ in regions]
 
 
 def volume_features(
-    images: Sequence[Array],
-    mask: Bools,
-    outline: Bools,
-    spacing: Sequence[float],
-    families: Sequence[Family],
-    settings: FeatureSettings,
-) -> Floats:
+    regions: Sequence[Region], spacing: Sequence[float], families: Sequence[Family], settings: FeatureSettings
+) -> list[Floats]:
     planar = {"force2D": settings.planar_axis is not None, "force2Ddimension": settings.planar_axis or 0}
-    return np.array([_row(values, mask, spacing, families, _options(settings) | planar) for values in images])
+    return [
+        np.array([_row(values, mask, spacing, families, _options(settings) | planar)]) for values, mask, _ in regions
+    ]
 
 
 def _options(settings: FeatureSettings) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..threads import cached
 from .batch import Batch
 from .diameters import Corners, diameters
@@ -47,43 +47,46 @@ class Outlines:
         return _axis_lengths(_covariances(self._batch, self._batch.axes), self._spacing)
 
     def diameter(self) -> Floats:
-        points, sizes = Corners(self._slices, (1, *self._spacing), (1, 2)).vertices_in_planes(0)
-        return diameters(points, sizes, Segments(np.ones_like(sizes)))
+        points, sizes, planes = Corners(self._slices[:, None], (1, *self._spacing), (1, 2)).vertices_in_planes(0)
+        return diameters(points, sizes, Segments(planes))
 
 
 class Solid:
-    """The shape of the one lesion in a batch."""
+    """The shape of whole lesions."""
 
     def __init__(self, batch: Batch) -> None:
-        self._batch, (self._mask,), self._spacing = batch, batch.mask, batch.spacing
-        ibsi, voxels = batch.settings.convention == "ibsi", len(batch.places)
-        self._sample_factor = voxels / max(voxels - 1, 1) if ibsi else 1
-        self.volume, self.area = np.array([surface_size(self._mask, batch.spacing, watertight=ibsi)]).T
+        self._batch, self._spacing = batch, batch.spacing
+        self._is_ibsi = batch.settings.convention == "ibsi"
+        self.volume, self.area = surface_size(batch.mask, batch.spacing, watertight=self._is_ibsi)
         self.voxel_volume = batch.regions.sizes * math.prod(batch.spacing)
         self.sphericity = np.cbrt(36 * np.pi * self.volume**2) / self.area
 
     @cached
     def axes(self) -> Floats:
-        return _axis_lengths(self._sample_factor * _covariances(self._batch, (0, 1, 2)), self._spacing)
+        covariances, voxels = _covariances(self._batch, (0, 1, 2)), self._batch.regions.sizes
+        if self._is_ibsi:  # it takes the sample covariance
+            covariances = (voxels / np.maximum(voxels - 1, 1))[:, None, None] * covariances
+        return _axis_lengths(covariances, self._spacing)
 
     @cached
     def _corners(self) -> Corners:
-        return Corners(self._mask, self._spacing, (0, 1, 2))
+        return Corners(self._batch.mask, self._spacing, (0, 1, 2))
 
     @cached
-    def _vertices(self) -> Floats:
-        """(3, points), in mm: those of the mesh that may be corners of its convex hull."""
+    def _vertices(self) -> tuple[Floats, Ints]:
+        """(3, points), in mm: those of the meshes that may be corners of a convex hull; and how many each mesh has."""
         return self._corners.vertices()
 
     @cached
     def diameters_across(self) -> Floats:
-        """(3, 1): the largest diameter in any plane across each axis."""
-        points, sizes = zip(*map(self._corners.vertices_in_planes, range(3)), strict=True)
-        planes_of_axes = Segments(np.array(list(map(len, sizes))))
-        return diameters(np.concatenate(points, axis=1), np.concatenate(sizes), planes_of_axes)[:, None]
+        """(3, regions): the largest diameter in any plane across each axis."""
+        points, sizes, planes = zip(*map(self._corners.vertices_in_planes, range(3)), strict=True)
+        longest = diameters(np.concatenate(points, axis=1), np.concatenate(sizes), Segments(np.concatenate(planes)))
+        return longest.reshape(3, -1)
 
     def diameter(self) -> Floats:
-        return diameters(self._vertices, np.array([self._vertices.shape[1]]), Segments(np.array([1])))
+        points, sizes = self._vertices
+        return diameters(points, sizes, Segments(np.ones_like(sizes)))
 
 
 _OUTLINE_FEATURES: list[Feature[Outlines]] = [

@@ -1,13 +1,15 @@
 """One image of one lesion, measured as a recipe asks."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..errors import RadiomicsViTError
-from ..features.extraction import extract_lesion
+from ..features.extraction import extract_together
+from ..features.table import FeatureTable
 from ..imaging.geometry import bounding_box
 from ..imaging.named_regions import DividedLesion
 from ..imaging.reading import Source, Spacing
@@ -24,6 +26,7 @@ from .region_columns import region_columns
 from .regridding import AxisGrid, regrid_values
 
 _PATCH_SIDE = 4
+_SMALL_BOX = 1 << 16  # voxels. Larger outlines gain nothing from one batch, which would only take more memory
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,39 +68,84 @@ def load_for(
     return (regions.divide([lesion]) if regions else lesion).with_parts_noted()
 
 
-def measure(lesion: Lesion, recipe: ImageRecipe, *, rehearse: bool = False, with_traits: bool = True) -> Measurement:
+def measure(lesion: Lesion, recipe: ImageRecipe, *, rehearse: bool = False) -> Measurement:
     """Prepare `lesion`, and compute every column of `recipe`.
 
     Training asks to `rehearse`, which adds to the traits how the lesion would look after each common mistake.
-    Its altered copies of a lesion are never checked, and need no traits.
 
     Raises:
         RadiomicsViTError: for a 2D image where a 3D one is expected or the reverse, or a lesion that is too small.
     """
-    geometry = lesion.image.geometry
+    return measure_with_copies(lesion, (), recipe, rehearse=rehearse)[0]
+
+
+def measure_with_copies(
+    lesion: Lesion, copies: Sequence[Lesion], recipe: ImageRecipe, *, rehearse: bool = False
+) -> list[Measurement]:
+    """As `measure`, and after it as `measure_copy` for each of `copies`. For a small lesion that is much faster."""
+    if copies and (lesion.mask.size > _SMALL_BOX or looks_around(recipe)):
+        return _one_by_one(lesion, copies, recipe, rehearse)
+    try:
+        (first, *others), placed = _measure_together([lesion, *copies], recipe)
+    except RadiomicsViTError:
+        if not copies:
+            raise
+        return _one_by_one(lesion, copies, recipe, rehearse)
+    traits = measure_traits(lesion, recipe) | measure_kinds(lesion.acquisition, recipe)
+    return [replace(first, traits=traits | measure_appearance(placed, rehearse=rehearse)), *others]
+
+
+def measure_copy(copy: Lesion, recipe: ImageRecipe, *, otherwise: Measurement) -> Measurement:
+    """Of an altered copy of a lesion, which is never checked and so has no traits.
+
+    The changed outline of a tiny lesion can be too small to measure. Then the result is `otherwise`.
+    """
+    try:
+        (measurement,), _ = _measure_together([copy], recipe)
+    except RadiomicsViTError:
+        return otherwise
+    return measurement
+
+
+def _one_by_one(lesion: Lesion, copies: Sequence[Lesion], recipe: ImageRecipe, rehearse: bool) -> list[Measurement]:
+    as_drawn = measure(lesion, recipe, rehearse=rehearse)
+    return [as_drawn, *(measure_copy(copy, recipe, otherwise=as_drawn) for copy in copies)]
+
+
+def _measure_together(outlines: Sequence[Lesion], recipe: ImageRecipe) -> tuple[list[Measurement], Lesion]:
+    """The measurements, without traits, of `outlines` on one image; and the first outline on the model's grid."""
+    geometry = outlines[0].image.geometry
     if recipe.dimensions not in (None, found := 2 if geometry.is_2d else 3):
         advice = "Give it the whole volume" if found == 2 else "Give it one slice"
         raise RadiomicsViTError(
             f"The image is {found}D, but the model was made for {recipe.dimensions}D images. "
             f"{advice}, or choose another model."
         )
-    placed = on_model_grid(lesion, recipe, cubic=recipe.mode == "volume")
-    prepared = normalised(placed, recipe)
+    placed = [on_model_grid(outline, recipe, cubic=recipe.mode == "volume") for outline in outlines]
+    prepared = [normalised(outline, recipe) for outline in placed]
     if recipe.regions:
-        table = region_columns(lesion, placed, recipe)
+        tables = [region_columns(*outline, recipe) for outline in zip(outlines, placed, strict=True)]
     else:
-        table = extract_lesion(prepared, mode=recipe.mode, settings=recipe.features)
-    names, blocks, warnings = list(table.names), [table.values], list(table.warnings)
+        tables = extract_together(prepared, mode=recipe.mode, settings=recipe.features)
+    wholes: Sequence[FeatureTable | None] = [None] * len(outlines)
+    if recipe.lesion_features:
+        cubic = recipe.voxel_mm is None or abs(geometry.spacing[2] / recipe.voxel_mm - 1) < 1e-3
+        solids = prepared
+        if not cubic or looks_around(recipe):
+            solids = [normalised(on_model_grid(outline, recipe, cubic=True), recipe) for outline in outlines]
+        wholes = extract_together(solids, mode="volume", settings=recipe.lesion_features)
+    return [_measurement(*parts, recipe) for parts in zip(outlines, prepared, tables, wholes, strict=True)], placed[0]
 
+
+def _measurement(
+    lesion: Lesion, prepared: Lesion, table: FeatureTable, whole: FeatureTable | None, recipe: ImageRecipe
+) -> Measurement:
+    """The `table` of `lesion`, with the features of the `whole` lesion and the other columns of `recipe` beside it."""
+    names, blocks = list(table.names), [table.values]
     pixels = np.count_nonzero(lesion.mask, axis=(1, 2))
     stored = lesion.stored_indices(lesion.box[0].start + np.arange(len(pixels)))
     indices = np.sort(stored[pixels > 0]) if recipe.mode == "volume" else np.asarray(table.slice_indices)
-
-    if recipe.lesion_features:
-        cubic = recipe.voxel_mm is None or abs(geometry.spacing[2] / recipe.voxel_mm - 1) < 1e-3
-        reusable = cubic and not looks_around(recipe)
-        solid = prepared if reusable else normalised(on_model_grid(lesion, recipe, cubic=True), recipe)
-        whole = extract_lesion(solid, mode="volume", settings=recipe.lesion_features)
+    if whole is not None:
         names += [column_name(LESION, name) for name in whole.names]
         blocks.append(np.repeat(whole.values, len(indices), axis=0))
     if recipe.rim_pixels or recipe.outline or recipe.patches:
@@ -106,49 +154,42 @@ def measure(lesion: Lesion, recipe: ImageRecipe, *, rehearse: bool = False, with
         ]
         names += rows[0]
         blocks.append(np.array([list(row.values()) for row in rows]))
-
-    doubts = []
-    if isinstance(lesion, DividedLesion) and lesion.relabelled:
-        doubts.append(
-            Note(
-                "other_labels",
-                "The mask's labels are not the model's, which are {labels}. Renumber them.",
-                labels=[int(label) if label.isdecimal() else label for label in recipe.regions.usual],
-            )
-        )
-    if recipe.voxel_mm and not geometry.spacing_known:
-        doubts.append(
-            Note(
-                "pixel_size_assumed",
-                "The image states no pixel size, so {mm:g} mm was assumed. Give its spacing.",
-                mm=recipe.voxel_mm,
-            )
-        )
-    if recipe.image_pixels:
-        warnings.append(
-            Note(
-                "needs_whole_image", "This model needs the whole image. If the image was cropped, the result is wrong."
-            )
-        )
-    elif recipe.rim_pixels and _rim_is_cut(prepared, recipe.rim_pixels):
-        warnings.append(
-            Note(
-                "rim_cut", "The image ends within the rim that the model looks at. If it was cropped, give more of it."
-            )
-        )
-    values, traits = np.hstack(blocks), {}
-    if with_traits:
-        traits = measure_traits(lesion, recipe) | measure_kinds(lesion.acquisition, recipe)
-        traits |= measure_appearance(placed, rehearse=rehearse)
+    values = np.hstack(blocks)
     return Measurement(
         names=tuple(names),
         values=np.where(np.isfinite(values), values, np.nan),
         slice_indices=indices,
         pixels=pixels[(indices - stored[0]) * lesion.slice_step],
-        traits=traits,
-        warnings=tuple(dict.fromkeys([*lesion.notes, *warnings])),
-        doubts=tuple(doubts),
+        traits={},
+        warnings=tuple(dict.fromkeys([*lesion.notes, *table.warnings, *_cropping_warnings(prepared, recipe)])),
+        doubts=tuple(_doubts(lesion, recipe)),
     )
+
+
+def _doubts(lesion: Lesion, recipe: ImageRecipe) -> Iterator[Note]:
+    if isinstance(lesion, DividedLesion) and lesion.relabelled:
+        yield Note(
+            "other_labels",
+            "The mask's labels are not the model's, which are {labels}. Renumber them.",
+            labels=[int(label) if label.isdecimal() else label for label in recipe.regions.usual],
+        )
+    if recipe.voxel_mm and not lesion.image.geometry.spacing_known:
+        yield Note(
+            "pixel_size_assumed",
+            "The image states no pixel size, so {mm:g} mm was assumed. Give its spacing.",
+            mm=recipe.voxel_mm,
+        )
+
+
+def _cropping_warnings(prepared: Lesion, recipe: ImageRecipe) -> Iterator[Note]:
+    if recipe.image_pixels:
+        yield Note(
+            "needs_whole_image", "This model needs the whole image. If the image was cropped, the result is wrong."
+        )
+    elif recipe.rim_pixels and _rim_is_cut(prepared, recipe.rim_pixels):
+        yield Note(
+            "rim_cut", "The image ends within the rim that the model looks at. If it was cropped, give more of it."
+        )
 
 
 def _rim_is_cut(prepared: Lesion, width: int) -> bool:

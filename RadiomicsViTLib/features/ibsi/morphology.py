@@ -59,7 +59,7 @@ class Morphology(Solid, Distribution):
     @cached
     def box(self) -> tuple[float, float]:
         """The volume and area of the mesh's bounding box."""
-        depth, height, width = np.ptp(self._vertices, axis=1)
+        depth, height, width = np.ptp(self._vertices[0], axis=1)
         return depth * height * width, 2 * (depth * height + depth * width + height * width)
 
     @cached
@@ -82,7 +82,7 @@ class Morphology(Solid, Distribution):
         """The volume and area of the mesh's convex hull."""
         from scipy.spatial import ConvexHull
 
-        hull = ConvexHull(self._vertices.T)
+        hull = ConvexHull(self._vertices[0].T)
         return hull.volume, hull.area
 
 
