@@ -88,9 +88,16 @@ def _check_writable(path: Path) -> None:
 
 def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
     """Raise if `output` is one of `inputs`, under any name."""
-    if os.path.exists(output):
-        for source in inputs:
-            if os.path.exists(source) and os.path.samefile(output, source):
+    refuse_overwriting_any([output], inputs)
+
+
+def refuse_overwriting_any(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    """As `refuse_overwriting` for each of `outputs`. It looks at each input only once."""
+    existing = [(output, os.stat(output)) for output in outputs if os.path.exists(output)]
+    for source in filter(os.path.exists, inputs) if existing else ():
+        source_status = os.stat(source)
+        for output, status in existing:
+            if os.path.samestat(status, source_status):
                 raise RadiomicsViTError(f"The output {output} is also an input. Choose another name for the output.")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import __version__
 from ..errors import RadiomicsViTError
-from ..memory import keep_freed_memory
+from ..memory import tune_memory
 from .commands import COMMANDS
 
 BAD_INPUT = 2
@@ -63,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parser.parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a redirected output cannot hold every file name
         sys.stdout.reconfigure(errors="backslashreplace")
-    keep_freed_memory()
+    tune_memory()
     try:
         status = arguments.run(arguments)
         sys.stdout.flush()

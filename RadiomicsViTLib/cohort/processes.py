@@ -30,6 +30,8 @@ _THREAD_LIMITS = (
     "VECLIB_MAXIMUM_THREADS",
     "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
 )
+ONE_THREAD = dict.fromkeys(_THREAD_LIMITS, "1")
+"""The environment of a worker, in which no library starts threads of its own."""
 
 
 def usable_cores() -> int:
@@ -127,7 +129,7 @@ class Worker:
                 [sys.executable, "-P", "-m", worker.__name__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env={**os.environ, **dict.fromkeys(_THREAD_LIMITS, "1"), "PYTHONPATH": paths},
+                env={**os.environ, **ONE_THREAD, "PYTHONPATH": paths},
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )

@@ -50,7 +50,8 @@ class RunSettings:
         timeout: seconds after which a case is given up.
         on_progress: called in the caller's thread, at the start and after each case.
         on_reading: called before a study's work starts, with a few lines that say how its tables were read.
-        cancelled: asked several times a second; true ends the run with `Cancelled`.
+        cancelled: asked several times a second while images are measured, and after each fold of a study.
+            True ends the run with `Cancelled`.
     """
 
     workers: int | None = None

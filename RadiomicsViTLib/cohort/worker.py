@@ -6,7 +6,7 @@ import queue
 import threading
 from typing import IO, Any
 
-from ..memory import keep_freed_memory
+from ..memory import tune_memory
 
 
 def send(stream: IO[bytes], message: object) -> None:
@@ -28,7 +28,7 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     task = pickle.loads(inbox.get())
     os.dup2(nowhere, 2)  # from here on errors are replies, and libpng's warnings would only break the progress bar
-    keep_freed_memory()
+    tune_memory()
     send(replies, "ready")
     while True:
         message = pickle.loads(inbox.get())

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, Ints
 from ..imaging.regions import Lesion
 from .regridding import AxisGrid, regrid_mask, regrid_values
 
@@ -96,15 +96,24 @@ def _small_copy(lesion: Lesion) -> tuple[Floats, Bools]:
 
 
 class _Outline:
-    """A mask (slices, rows, columns) and the bands along its edge, which hold whatever image lies under it."""
+    """A mask (slices, rows, columns) and the bands along its edge, which hold whatever image lies under it.
+
+    A band is the positions of its pixels in the flattened image.
+    """
 
     def __init__(self, mask: Bools) -> None:
         self.mask = mask
-        self.edge, self.near = mask & _grown(~mask, 2), ~mask & _grown(mask, 2)
-        self.rim = ~mask & _grown(mask, 4)
-        self.margin = _grown(mask, 1) & _grown(~mask, 1)
+        one_out, one_in = _grown(mask, 1), _grown(~mask, 1)
+        two_out, two_in = _grown(one_out, 1), _grown(one_in, 1)
+        four_out = _grown(two_out, 2)
+        self.inside, self.rim, self.inside_and_rim = map(np.flatnonzero, (mask, four_out & ~mask, four_out))
+        self.core, self.edge = np.flatnonzero(~two_in), np.flatnonzero(mask & two_in)
+        self.near, self.far = np.flatnonzero(two_out & ~mask), np.flatnonzero(four_out & ~two_out)
+        self.margin = np.flatnonzero(one_out & one_in)
         self.share = _blurred(mask * 1.0)
-        self.normal = np.array(np.gradient(_blurred(self.share), axis=(1, 2)))
+        self.normal = _gradient(_blurred(self.share))
+        self.margin_normal = self.normal.take(self.margin, axis=1)
+        self.margin_normal_length = np.hypot(*self.margin_normal) + _TINY
 
 
 def _mistakes(values: Floats, outline: _Outline, picture: bool) -> Iterator[tuple[str, Floats, _Outline]]:
@@ -126,31 +135,35 @@ def _mistakes(values: Floats, outline: _Outline, picture: bool) -> Iterator[tupl
 
 
 def _measures(values: Floats, outline: _Outline, picture: bool) -> dict[str, float]:
-    known, normal = np.isfinite(values), outline.normal
-    inside, rim, edge, near = (band & known for band in (outline.mask, outline.rim, outline.edge, outline.near))
-    core, far = inside & ~edge, rim & ~near
-    if not (inside.any() and rim.any()):
+    flat = values.ravel()
+    in_lesion, in_rim, in_core, in_edge, in_near, in_far = (
+        _ascending(flat, band)
+        for band in (outline.inside, outline.rim, outline.core, outline.edge, outline.near, outline.far)
+    )
+    if not (in_lesion.size and in_rim.size):
         return {}
-    gradient = np.array(np.gradient(values, axis=(1, 2)))
+    gradient = _gradient(values)
     steepness = np.hypot(*gradient) + _TINY
-    along_margin = gradient[:, outline.margin] * normal[:, outline.margin]
-    cosines = along_margin.sum(axis=0) / (steepness[outline.margin] * (np.hypot(*normal[:, outline.margin]) + _TINY))
-    in_lesion, in_rim, in_edge, in_near = (_ascending(values[band]) for band in (inside, rim, edge, near))
+    at_margin = steepness.take(outline.margin)
+    along_margin = gradient.take(outline.margin, axis=1) * outline.margin_normal
+    cosines = along_margin.sum(axis=0) / (at_margin * outline.margin_normal_length)
+    margin_steepness = _ascending(steepness, outline.margin)
+    steepness[np.isnan(flat)] = np.nan  # the other bands leave out a blank pixel, even if its neighbours are known
     (inner_spread, inner_skew), (rim_spread, rim_skew) = _spread_and_skew(in_lesion), _spread_and_skew(in_rim)
     around = _quantile(in_rim)
     measures = {
         "edge_contrast": _separation(in_edge, in_near),
         "rim_contrast": _separation(in_lesion, in_rim),
-        "core_contrast": _separation(values[core], in_edge),
-        "halo": _separation(in_near, _ascending(values[far])),
+        "core_contrast": _separation(in_core, in_edge),
+        "halo": _separation(in_near, in_far),
         "margin_slope": _mean(cosines),
         "margin_alignment": _mean(cosines**2),
-        "margin_steepness": _separation(steepness[outline.margin], _ascending(steepness[far])),
-        "inner_steepness": _separation(steepness[core], _ascending(steepness[rim])),
+        "margin_steepness": _separation(margin_steepness, _ascending(steepness, outline.far)),
+        "inner_steepness": _separation(_ascending(steepness, outline.core), _ascending(steepness, outline.rim)),
         "inner_skew": inner_skew,
         "rim_skew": rim_skew,
         "spread": inner_spread / (inner_spread + rim_spread),
-        "grain": _mean(steepness[inside | rim]) / (inner_spread + rim_spread),
+        "grain": _mean(steepness.take(outline.inside_and_rim)) / (inner_spread + rim_spread),
         "brightness": _relative(_quantile(in_lesion), around),
         "low_brightness": _relative(_quantile(in_lesion, 0.2), around),
         "edge_brightness": _relative(_quantile(in_edge, 0.3), around),
@@ -159,13 +172,20 @@ def _measures(values: Floats, outline: _Outline, picture: bool) -> dict[str, flo
     if picture:  # in a volume, these mostly tell the plane in which it was acquired
         level = (gradient[0] / steepness) ** 2
         _, rows, columns = np.nonzero(outline.mask)
+        downwards = outline.normal[0].take(outline.rim)
+        below, above = _ascending(flat, outline.rim[downwards < 0]), _ascending(flat, outline.rim[downwards > 0])
         measures |= {
-            "shadow": _separation(values[rim & (normal[0] < 0)], _ascending(values[rim & (normal[0] > 0)])),
-            "inner_level": _mean(level[core]),
-            "rim_level": _mean(level[far]),
+            "shadow": _separation(below, above),
+            "inner_level": _mean(level.take(outline.core)),
+            "rim_level": _mean(level.take(outline.far)),
             "upright": (rows.std() + 1) / (rows.std() + columns.std() + 2),
         }
     return {name: float(value) for name, value in measures.items() if math.isfinite(value)}
+
+
+def _gradient(values: Floats) -> Floats:
+    """(2, pixels): down the rows and along them."""
+    return np.array(np.gradient(values, axis=(1, 2))).reshape(2, -1)
 
 
 def _grown(mask: Bools, pixels: int) -> Bools:
@@ -188,7 +208,8 @@ def _filled(mask: Bools) -> Bools:
 
 def _blurred(values: Floats) -> Floats:
     for axis in (1, 2):
-        values = (np.roll(values, 1, axis) + values + np.roll(values, -1, axis)) / 3
+        places = np.arange(values.shape[axis])
+        values = (values.take(places - 1, axis) + values + values.take(places + 1, axis, mode="wrap")) / 3
     return values
 
 
@@ -197,9 +218,11 @@ def _mean(values: Floats) -> float:
     return float(known.sum()) / known.size if known.size else np.nan
 
 
-def _ascending(values: Floats) -> Floats:
-    """Those that are finite, sorted."""
-    return np.sort(values[np.isfinite(values)])
+def _ascending(values: Floats, band: Ints) -> Floats:
+    """The `values` (pixels,) in `band` that are known, sorted."""
+    ascending = values.take(band)
+    ascending.sort()  # missing values go last
+    return ascending[: ascending.searchsorted(np.inf)]
 
 
 def _quantile(ascending: Floats, share: float = 0.5) -> float:
@@ -222,8 +245,7 @@ def _spread_and_skew(ascending: Floats) -> tuple[float, float]:
 
 
 def _separation(values: Floats, ascending: Floats) -> float:
-    """The chance that one of `values` is above one of `ascending`."""
-    values = _ascending(values)  # they are found faster in order
+    """The chance that one of `values` is above one of `ascending`. They are found faster if they ascend too."""
     if not (values.size and ascending.size):
         return np.nan
     ranks = ascending.searchsorted(values, "left") + ascending.searchsorted(values, "right")

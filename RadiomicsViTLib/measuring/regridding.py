@@ -77,11 +77,13 @@ def regrid_mask(mask: Bools, box: Sequence[slice], grids: Sequence[AxisGrid]) ->
 
 def _apply(values: Floats, weights: Sequence[Floats]) -> Floats:
     # The axes that shrink go first, so that nothing on the way is larger than both the old and the new grid.
-    for axis in np.argsort([len(matrix) / matrix.shape[1] for matrix in weights], kind="stable").tolist():
+    for axis in sorted(range(3), key=lambda axis: len(weights[axis]) / weights[axis].shape[1]):
         matrix = weights[axis]
         if matrix.max(axis=1).sum() == np.count_nonzero(matrix):  # whole pixels: a selection, not a product
             values = values.take(matrix.argmax(axis=1), axis)
-            np.moveaxis(values, axis, 0)[~matrix.any(axis=1)] = 0
+            values.swapaxes(0, axis)[~matrix.any(axis=1)] = 0
+        elif axis == 0:
+            values = (matrix @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
         else:
-            values = np.moveaxis(np.tensordot(matrix, values, (1, axis)), 0, axis)
+            values = matrix @ values if axis == 1 else values @ matrix.T
     return values

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import RadiomicsViTError
-from ..files import PathLike, probe_folder, refuse_overwriting
+from ..files import PathLike, probe_folder, refuse_overwriting_any
 from ..optional import require
 from ..study.request import SOURCES
 
@@ -42,11 +42,9 @@ def check_folder(folder: PathLike, inputs: Iterable[PathLike], command: str) -> 
             if not nearest.is_dir():
                 raise RadiomicsViTError(f"The output must be a folder, but {nearest} is a file. Choose another name.")
             probe_folder(nearest)
-        for name in names:
-            refuse_overwriting(folder / name, sources)
+        refuse_overwriting_any([folder / name for name in names], sources)
         _wait_for_stage(folder)
-        for name in _replaceable(folder, command, names):
-            refuse_overwriting(folder / name, sources)
+        refuse_overwriting_any([folder / name for name in _replaceable(folder, command, names)], sources)
 
 
 def write_folder(folder: PathLike, files: Mapping[str, bytes], results: Mapping[str, Any]) -> None:

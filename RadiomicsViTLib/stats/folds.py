@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from ..arrays import Array, Bools, Floats, Ints
 
 
+@lru_cache(maxsize=1 << 16)  # every fold asks for every patient's
 def id_key(patient: str) -> str:
     """What is left of an id without case and leading zeros, which typing and spreadsheets do not keep."""
     return re.sub(r"(?<!\d)0+(?=\d)", "", patient.casefold())

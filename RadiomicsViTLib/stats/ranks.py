@@ -12,12 +12,15 @@ def column_ranks(values: Floats) -> Floats:
     """
     columns = np.ascontiguousarray(values.T)
     order = np.argsort(columns, axis=1)  # missing values go last
-    ascending = np.take_along_axis(columns, order, axis=1)
+    column_starts = np.arange(len(columns))[:, None] * len(values)
+    order += column_starts
+    ascending = columns.take(order)
     is_new = np.ones(columns.shape, dtype=bool)
     is_new[:, 1:] = ascending[:, 1:] != ascending[:, :-1]
     starts = np.flatnonzero(is_new)  # of each run of equal values
     lengths = np.diff(starts, append=columns.size)
-    mean_ranks = starts % len(values) + (lengths + 1) / 2
     ranks = np.empty(columns.shape)
-    np.put_along_axis(ranks, order, np.repeat(mean_ranks, lengths).reshape(columns.shape), axis=1)
-    return np.where(np.isnan(values), np.nan, ranks.T)
+    ranks.reshape(-1)[order.reshape(-1)] = np.repeat(starts + (lengths + 1) / 2, lengths)
+    ranks -= column_starts
+    ranks[np.isnan(columns)] = np.nan
+    return ranks.T
