@@ -129,6 +129,7 @@ set(PYTHON_SCRIPTS
   RadiomicsViTLib/features/mesh.py
   RadiomicsViTLib/features/ngtdm.py
   RadiomicsViTLib/features/params.py
+  RadiomicsViTLib/features/passes.py
   RadiomicsViTLib/features/presets.py
   RadiomicsViTLib/features/pyradiomics_engine.py
   RadiomicsViTLib/features/response_maps.py

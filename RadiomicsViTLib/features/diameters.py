@@ -73,7 +73,7 @@ class Corners:
         """(3, points): the middles of the exposed faces of the voxels that lie `midway` in no direction; and their
         regions.
         """
-        corners = (~midway.any(axis=0)).nonzero()[0]
+        corners = np.flatnonzero(~midway.any(axis=0))
         planes, in_slice = split_keys(self._places.take(corners), self._strides[0])
         region, z = split_keys(planes, self._shape[0])
         doubled = 2 * np.array([z, *split_keys(in_slice, self._strides[1])])

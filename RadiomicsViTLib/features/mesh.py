@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Array, Bools, Floats, Ints
 from .segments import split_keys, stretches, windows
 
 Point = tuple[float, ...]
@@ -56,7 +56,8 @@ def surface_size(masks: Bools, spacing: Sequence[float], *, watertight: bool) ->
         volumes += regions.dot(along.take(patterns), position - regions.broadcast(regions.min(position))) / 3
     voxel = math.prod(spacing)
     areas = np.sqrt(normals**2 @ (voxel / np.array(spacing)) ** 2)
-    return volumes * voxel, counts @ np.bincount(owners, areas, 256).take(source)
+    of_patterns: Array = np.bincount(owners, areas, 256).take(source)
+    return volumes * voxel, counts @ of_patterns
 
 
 @cache

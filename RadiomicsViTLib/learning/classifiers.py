@@ -26,7 +26,7 @@ from ..vvit.losses import Cox, Logistic, Softmax
 from .cox import fit_ridge_cox
 from .kinds import loss_kind
 from .lasso import fit_lasso
-from .network import fit_network
+from .network import fit_networks
 from .training_rows import TrainingRows
 from .vvit import fit_vvit
 
@@ -149,7 +149,11 @@ def _tree(training: TrainingRows) -> Term:
 
 
 def _network(training: TrainingRows) -> Term:
-    return fit_network(*training.arrays, training.seed)
+    return _networks([training])[0]
+
+
+def _networks(trainings: Sequence[TrainingRows]) -> Sequence[Term]:
+    return fit_networks([training.arrays for training in trainings], trainings[0].seed)
 
 
 def _svm(training: TrainingRows) -> Term:
@@ -218,6 +222,8 @@ FITTERS: dict[type, dict[str, tuple[Fitter, ...]]] = {
     Cox: {"cox": (fit_ridge_cox,), "lasso": (fit_lasso,), "vvit": (fit_vvit,)},
 }
 """For each kind of loss, the classifiers by name. Where one has several fitters, their scores are averaged."""
+FITTERS_OF_MANY: dict[Fitter, Callable[[Sequence[TrainingRows]], Sequence[Term]]] = {_network: _networks}
+"""For some fitters, a call that does the same to many small tables, and far faster than one by one."""
 
 
 def fitters_for(classifier: Estimator | str, target: Target) -> tuple[Fitter, ...]:

@@ -11,11 +11,15 @@ from ..data.dataset import Dataset
 from ..errors import RadiomicsViTError
 from ..prediction.predictor import Linear, Preparation, Term, imputed, member_scores
 from ..stats.agreement import icc
-from .classifiers import fitters_for
+from .classifiers import FITTERS_OF_MANY, Fitter, fitters_for
 from .design import Baseline, Design, Input, Pipeline
 from .selection import Selector
 from .steadiness import steady_inputs
 from .training_rows import TrainingRows, prepare
+
+_RowsKey = tuple[bytes, str]
+"""The features and the balancing, which settle what a classifier is fitted on."""
+_SMALL_TABLE = 1 << 15  # cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,23 +81,34 @@ def fit_pipelines(
     """Each of `pipelines`, fitted. Those that end up with the same features share their later steps too."""
     selectors = {name: Selector(rows, inputs[name]) for name in {pipeline.input for pipeline in pipelines}}
     selected: dict[tuple[Input | Baseline, str], Ints] = {}
-    balanced: dict[tuple[bytes, str], TrainingRows] = {}
-    terms: dict[tuple[bytes, str, object], Term] = {}
+    balanced: dict[_RowsKey, TrainingRows] = {}
+    terms: dict[tuple[_RowsKey, Fitter], Term] = {}
+    put_off: dict[Fitter, dict[_RowsKey, TrainingRows]] = {}
+    planned = []
+    # On fifty rows, scikit-learn's checks outlast its fits.
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        for pipeline in pipelines:
+            if (step := (pipeline.input, pipeline.selection)) not in selected:
+                selected[step] = selectors[pipeline.input](pipeline.selection)
+                balanced.clear()  # holding every input's rows at once would multiply the memory
+            features, fitters = selected[step], fitters_for(pipeline.classifier, rows.outcomes.target)
+            key = (features.tobytes(), pipeline.balancing)
+            planned.append((pipeline, features, [(key, fit) for fit in fitters]))
+            for fit in fitters:
+                if (key, fit) in terms or key in put_off.get(fit, ()):
+                    continue
+                if key not in balanced:
+                    balanced[key] = with_synthetic_cases(rows.take_features(features), pipeline.balancing)
+                if fit in FITTERS_OF_MANY and balanced[key].values.size <= _SMALL_TABLE:
+                    put_off.setdefault(fit, {})[key] = balanced[key]
+                else:
+                    terms[key, fit] = fit(balanced[key])
+    for fit, tables in put_off.items():
+        terms |= zip(((key, fit) for key in tables), FITTERS_OF_MANY[fit](list(tables.values())), strict=True)
+
     fitted = []
-    for pipeline in pipelines:
-        if (step := (pipeline.input, pipeline.selection)) not in selected:
-            selected[step] = selectors[pipeline.input](pipeline.selection)
-            balanced.clear()  # holding every input's rows at once would multiply the memory
-        features = selected[step]
-        key, fitters = (features.tobytes(), pipeline.balancing), fitters_for(pipeline.classifier, rows.outcomes.target)
-        for fit in fitters:
-            if (*key, fit) not in terms:
-                # On fifty rows, scikit-learn's checks outlast its fits.
-                with config_context(skip_parameter_validation=True, assume_finite=True):
-                    if key not in balanced:
-                        balanced[key] = with_synthetic_cases(rows.take_features(features), pipeline.balancing)
-                    terms[*key, fit] = fit(balanced[key])
-        fitted.append(Fitted(features, tuple(terms[*key, fit] for fit in fitters)))
+    for pipeline, features, term_keys in planned:
+        fitted.append(Fitted(features, tuple(terms[term_key] for term_key in term_keys)))
         if pipeline.classifier == "lasso" or not isinstance(pipeline.classifier, str):  # these can select features
             fitted[-1] = fitted[-1].pruned(rows.columns.measured[features])
     return fitted

@@ -24,6 +24,7 @@ RFE_SHARE = 0.2
 """Of the remaining features, that each round of elimination drops. It drops at least one."""
 LASSO_FOLDS = 5
 LASSO_PENALTIES = np.geomspace(1, 0.01, 30)  # as shares of the smallest penalty that keeps no feature
+_STRONG_PENALTIES = 8  # the first of those, which keep few features and are quick to fit
 _GRAM_FEATURES = 500  # up to so many, coordinate descent is faster on their products, however few the rows
 
 
@@ -106,7 +107,7 @@ class Selector:
         pull = np.abs(target @ values) / len(target)
         penalties = max(pull.max(), 1e-12) * LASSO_PENALTIES
         folds = patient_folds(self.training.outcomes.patients, self.labels, folds=LASSO_FOLDS, seed=self.training.seed)
-        errors = np.array([self._errors(train, test, penalties) for train, test in train_test_rows(folds)])
+        errors = self._contending_errors(list(train_test_rows(folds)), penalties)
         mean, standard_error = errors.mean(axis=0), errors.std(axis=0, ddof=1) / np.sqrt(len(errors))
         best = int(mean.argmin())
         simplest = int(np.argmax(mean <= mean[best] + standard_error[best]))
@@ -115,6 +116,20 @@ class Selector:
             rule: np.flatnonzero(kept[:, step]) if kept[:, step].any() else np.array([pull.argmax()])
             for rule, step in (("lasso-min", best), ("lasso-1se", simplest))
         }
+
+    def _contending_errors(self, folds: list[tuple[Ints, Ints]], penalties: Floats) -> Floats:
+        """(folds, penalties): the errors, down to the weakest penalty that could have the least mean.
+
+        The weak penalties take nearly all the time. One is out once the folds so far add up to more than all folds do
+        at the best of the strong ones.
+        """
+        to_beat = np.sum([self._errors(*fold, penalties[:_STRONG_PENALTIES]) for fold in folds], axis=0).min()
+        errors: list[Floats] = []
+        for fold in folds:
+            errors.append(self._errors(*fold, penalties))
+            so_far = np.sum([of_fold[: len(penalties)] for of_fold in errors], axis=0)
+            penalties = penalties[: np.flatnonzero(so_far <= to_beat * (1 + 1e-9))[-1] + 1]
+        return np.array([of_fold[: len(penalties)] for of_fold in errors])
 
     def _errors(self, train: Ints, test: Ints, penalties: Floats) -> Floats:
         """The mean squared error on `test` at each penalty."""

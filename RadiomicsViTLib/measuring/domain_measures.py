@@ -178,9 +178,15 @@ def by_trait(lesions: Iterable[Mapping[str, float]]) -> dict[str, list[float]]:
 
 def trait_columns(lesions: Sequence[Mapping[str, float]]) -> dict[str, Floats]:
     """For each trait its values (lesions,), which are NaN where a lesion lacks it."""
-    names = list(dict.fromkeys(itertools.chain.from_iterable(lesions)))
-    table = np.array([list(map(traits.get, names)) for traits in lesions], dtype=float)
-    return dict(zip(names, table.T, strict=True))
+    alike: dict[tuple[str, ...], list[int]] = {}  # nearly all lesions have the same traits
+    for number, traits in enumerate(lesions):
+        alike.setdefault(tuple(traits), []).append(number)
+    columns = {name: np.full(len(lesions), np.nan) for name in dict.fromkeys(itertools.chain.from_iterable(alike))}
+    for names, numbers in alike.items():
+        table, rows = np.array([list(lesions[number].values()) for number in numbers], dtype=float), np.array(numbers)
+        for name, values in zip(names, table.T, strict=True):
+            columns[name][rows] = values
+    return columns
 
 
 def _sample(array: Array) -> Array:

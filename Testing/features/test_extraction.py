@@ -7,7 +7,8 @@ from scipy import ndimage
 
 import RadiomicsViTLib as rv
 from RadiomicsViTLib.features import engine
-from RadiomicsViTLib.features.extraction import count_grey_levels
+from RadiomicsViTLib.features.extraction import count_grey_levels, extract_lesion, extract_together
+from RadiomicsViTLib.imaging.conditioning import Conditioning
 from RadiomicsViTLib.imaging.regions import load_lesion
 from Testing.features.regions import SPACING, assert_same, assert_same_tables, awkward, ball, textured
 
@@ -36,6 +37,29 @@ def test_a_slice_has_the_same_features_alone_and_among_others(seed):
     table = extract(image, mask)
     alone = [extract(image[k], mask[k]).values[0] for k in table.slice_indices]
     assert_same(table.names, table.values, alone, rtol=1e-9)
+
+
+@given(
+    seeds,
+    modes,
+    st.sampled_from(
+        [
+            {},
+            {"feature_set": "ibsi"},
+            {"feature_set": "fusco"},
+            {"convention": "ibsi", "planar_axis": 0, "average_slices": True},
+            {"conditioning": Conditioning(resegment=(400, 700))},
+        ]
+    ),
+)
+def test_lesions_of_different_shapes_have_the_same_features_alone_and_in_one_batch(seed, mode, choices):
+    settings = rv.FeatureSettings(mode=mode, **choices)
+    shapes = [(7, 16, 19), (3, 21, 12), (9, 11, 11)]
+    lesions = [load_lesion(*awkward(seed + k, shape), spacing=SPACING) for k, shape in enumerate(shapes)]
+    for lesion, table in zip(lesions, extract_together(lesions, settings=settings), strict=True):
+        alone = extract_lesion(lesion, settings=settings)
+        assert_same_tables(table, alone, rtol=1e-9)
+        assert (table.pixels.tolist(), table.warnings) == (alone.pixels.tolist(), alone.warnings)
 
 
 @pytest.mark.parametrize("mode", ["slices", "volume"])

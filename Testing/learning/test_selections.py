@@ -5,11 +5,14 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from sklearn.feature_selection import RFE, f_classif
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import Lasso, LassoCV, LogisticRegression
+from sklearn.model_selection import PredefinedSplit
 
 import RadiomicsViTLib as rv
 from RadiomicsViTLib.cli.main import main
 from RadiomicsViTLib.learning.classifiers import fitters_for
+from RadiomicsViTLib.learning.selection import LASSO_FOLDS, LASSO_PENALTIES
+from RadiomicsViTLib.stats.folds import patient_folds
 from RadiomicsViTLib.stats.univariate import f_statistics
 from Testing.learning.test_steps import selector
 from Testing.study.tables import made_up, study
@@ -55,6 +58,24 @@ def test_rfe_equals_scikit_learns(seed):
     values, labels = alike(seed, features=9)  # so few that each round drops one
     reference = RFE(LogisticRegression(), n_features_to_select=3).fit(values, labels)
     assert selector(values, labels)("rfe:3").tolist() == reference.get_support(indices=True).tolist()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("seed", "signal"), [(0, 0), (1, 0.3), (2, 1), (3, 3), (4, 10)])
+def test_the_lasso_rules_choose_the_penalties_of_scikit_learns_whole_path(seed, signal):
+    random, labels = np.random.default_rng(seed), np.arange(50) % 2
+    values = random.normal(size=(50, 60))
+    values[:, :6] += signal * np.outer(labels, random.uniform(0.3, 1, 6))
+    values -= values.mean(axis=0)
+    choose = selector(values, labels)
+    folds = patient_folds(choose.training.outcomes.patients, labels, folds=LASSO_FOLDS, seed=0)
+    penalties = abs((labels - 0.5) @ values).max() / 50 * LASSO_PENALTIES
+    errors = LassoCV(alphas=penalties, cv=PredefinedSplit(folds)).fit(values, labels).mse_path_
+    mean, standard_error = errors.mean(axis=1), errors.std(axis=1, ddof=1) / np.sqrt(LASSO_FOLDS)
+    steps = {"lasso-min": mean.argmin(), "lasso-1se": np.argmax(mean <= (mean + standard_error)[mean.argmin()])}
+    for rule, step in steps.items():
+        kept = np.flatnonzero(abs(Lasso(penalties[step], tol=1e-8).fit(values, labels).coef_) > 1e-12)
+        assert choose(rule).tolist() == (kept.tolist() or [abs((labels - 0.5) @ values).argmax()])
 
 
 def test_each_step_of_a_chain_chooses_among_what_the_last_one_kept():

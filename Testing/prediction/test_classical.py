@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from RadiomicsViTLib import RadiomicsViTError
 from RadiomicsViTLib.learning.classifiers import as_forest
 from RadiomicsViTLib.learning.fitting import fit_on
-from RadiomicsViTLib.learning.network import fit_network
+from RadiomicsViTLib.learning.network import fit_networks
 from RadiomicsViTLib.prediction.model_file import load_model, save_model
 from RadiomicsViTLib.prediction.predictor import Predictor, vote_score
 from RadiomicsViTLib.stats.calibration import logit
@@ -85,7 +85,22 @@ def test_the_network_follows_scikit_learn_through_weighted_batches_and_an_early_
     reference = MLPClassifier((10,), random_state=1).fit(values, labels, sample_weight=weights)
     assert reference.n_iter_ < 200
     expected = logit(reference.predict_proba(values)[:, 1])
-    np.testing.assert_allclose(fit_network(values, labels, weights, 1)(values)[:, 0], expected, atol=1e-9)
+    (network,) = fit_networks([(values, labels, weights)], 1)
+    np.testing.assert_allclose(network(values)[:, 0], expected, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_networks_that_are_trained_together_each_equal_scikit_learns_and_stop_at_their_own_time():
+    random, problems, epochs = np.random.default_rng(0), [], set()
+    for rows, features in [(40, 2), (55, 3), (48, 9), (200, 3), (60, 14), (201, 3)]:
+        for benign_share in (0.3, 0.5, 0.7):  # with next to no signal, a network that starts near the prevalence stops
+            labels = (np.arange(rows) >= benign_share * rows).astype(int)
+            problems.append((0.1 * random.normal(size=(rows, features)), labels, random.uniform(0.5, 2, rows)))
+    for network, (values, labels, weights) in zip(fit_networks(problems, 1), problems, strict=True):
+        reference = MLPClassifier((10,), random_state=1).fit(values, labels, sample_weight=weights)
+        np.testing.assert_allclose(network(values)[:, 0], logit(reference.predict_proba(values)[:, 1]), atol=1e-9)
+        epochs.add(reference.n_iter_)
+    assert len(epochs) > 2
 
 
 def test_a_saved_model_predicts_the_same_without_scikit_learn(blend, tmp_path):

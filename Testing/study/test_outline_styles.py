@@ -9,8 +9,11 @@ from scipy import ndimage
 import RadiomicsViTLib as rv
 from RadiomicsViTLib.cohort.runner import RunSettings
 from RadiomicsViTLib.imaging.regions import load_lesion
+from RadiomicsViTLib.measuring.measurement import measure, measure_with_copies
 from RadiomicsViTLib.measuring.outline_styles import roughened, smoothed
+from RadiomicsViTLib.measuring.recipe import ImageRecipe
 from Testing.cohort.cohorts import write_lines
+from Testing.features.regions import assert_same_tables, textured
 from Testing.prediction.synthetic import save
 
 QUICK = {"run": RunSettings(workers=0), "folds": 3, "repeats": 1, "inner_folds": 3}
@@ -24,6 +27,22 @@ def whole_mask(lesion):
     mask = np.zeros(lesion.image.array.shape, bool)
     mask[lesion.box] = lesion.mask
     return mask
+
+
+@pytest.mark.parametrize("radius", [3, 9, 22])  # the largest is past the size at which outlines share a batch
+def test_outlines_that_are_measured_together_have_the_values_of_each_alone(radius):
+    mask = ball(radius, 3)
+    lesion = load_lesion(textured(mask.shape), mask, spacing=(0.8, 0.8, 2))
+    recipe = ImageRecipe(voxel_mm=0.7, lesion_features=rv.FeatureSettings(families=("shape", "glcm")))
+    copies = [smoothed(lesion), roughened(lesion)]
+    expected = [measure(outline, recipe, rehearse=True) for outline in (lesion, *copies)]
+    if radius == 3:  # a copy that is too small to measure gets the lesion's own values
+        copies.append(lesion.with_region(lesion.box, np.pad([[[True]]], 3)))
+        expected.append(expected[0])
+    together = measure_with_copies(lesion, copies, recipe, rehearse=True)
+    assert together[0].traits == expected[0].traits
+    for ours, alone in zip(together, expected, strict=True):
+        assert_same_tables(ours, alone, rtol=1e-9)
 
 
 def ball(radius, dimensions):
