@@ -50,14 +50,13 @@ def surface_size(masks: Bools, spacing: Sequence[float], *, watertight: bool) ->
     planes, in_slice = split_keys(cells, height * width)
     region, z = split_keys(planes, depth)
     regions = stretches(region)
-    counts = np.bincount(region * 256 + patterns, minlength=256 * len(masks)).reshape(-1, 256)
+    counts: Array = np.bincount(region * 256 + patterns, minlength=256 * len(masks)).reshape(-1, 256)
     volumes = counts @ tetrahedra
     for along, position in zip(signed_normals, (z, *split_keys(in_slice, width)), strict=True):
         volumes += regions.dot(along.take(patterns), position - regions.broadcast(regions.min(position))) / 3
     voxel = math.prod(spacing)
     areas = np.sqrt(normals**2 @ (voxel / np.array(spacing)) ** 2)
-    of_patterns: Array = np.bincount(owners, areas, 256).take(source)
-    return volumes * voxel, counts @ of_patterns
+    return volumes * voxel, counts @ np.bincount(owners, areas, 256).take(source)
 
 
 @cache
