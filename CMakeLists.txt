@@ -216,6 +216,7 @@ set(PYTHON_SCRIPTS
   RadiomicsViTLib/learning/vvit.py
   RadiomicsViTLib/measuring/__init__.py
   RadiomicsViTLib/measuring/appearance.py
+  RadiomicsViTLib/measuring/bands.py
   RadiomicsViTLib/measuring/brush.py
   RadiomicsViTLib/measuring/calipers.py
   RadiomicsViTLib/measuring/domain_measures.py

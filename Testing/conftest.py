@@ -5,7 +5,10 @@ import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
+from RadiomicsViTLib.memory import tune_memory
 from Testing.run import DATA
+
+tune_memory()  # as the command does for itself
 
 # CUDA builds of torch bring triton, which crashes when it loads into a process that has rendered a Slicer view.
 sys.modules["triton"] = None

@@ -50,9 +50,9 @@ def environment(name, version, *installs):
             [find_python(version) or sys.exit(f"Python {version} is needed."), "-m", "venv", folder], check=True
         )
         for words in installs:
-            pip = subprocess.run(
-                [python, "-m", "pip", "install", "--quiet", *words], cwd=ROOT, capture_output=True, errors="replace"
-            )
+            # Compiling every module takes longer than the installation, and the tests import few of them.
+            install = [python, "-m", "pip", "install", "--quiet", "--no-compile", *words]
+            pip = subprocess.run(install, cwd=ROOT, capture_output=True, errors="replace")
             if pip.returncode and words is ORACLE and not os.environ.get("RADIOMICSVIT_REQUIRE_DATA"):
                 print(f"{pip.stderr}\n{WITHOUT_ORACLE}", flush=True)
             elif pip.returncode:

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats
 from ..imaging.regions import Lesion
+from .bands import ascending, mean, quantile, separation
 from .regridding import AxisGrid, regrid_mask, regrid_values
 
 MEASURES = (
@@ -137,7 +138,7 @@ def _mistakes(values: Floats, outline: _Outline, picture: bool) -> Iterator[tupl
 def _measures(values: Floats, outline: _Outline, picture: bool) -> dict[str, float]:
     flat = values.ravel()
     in_lesion, in_rim, in_core, in_edge, in_near, in_far = (
-        _ascending(flat, band)
+        ascending(flat, band)
         for band in (outline.inside, outline.rim, outline.core, outline.edge, outline.near, outline.far)
     )
     if not (in_lesion.size and in_rim.size):
@@ -147,37 +148,37 @@ def _measures(values: Floats, outline: _Outline, picture: bool) -> dict[str, flo
     at_margin = steepness.take(outline.margin)
     along_margin = gradient.take(outline.margin, axis=1) * outline.margin_normal
     cosines = along_margin.sum(axis=0) / (at_margin * outline.margin_normal_length)
-    margin_steepness = _ascending(steepness, outline.margin)
+    margin_steepness = ascending(steepness, outline.margin)
     steepness[np.isnan(flat)] = np.nan  # the other bands leave out a blank pixel, even if its neighbours are known
     (inner_spread, inner_skew), (rim_spread, rim_skew) = _spread_and_skew(in_lesion), _spread_and_skew(in_rim)
-    around = _quantile(in_rim)
+    around = quantile(in_rim)
     measures = {
-        "edge_contrast": _separation(in_edge, in_near),
-        "rim_contrast": _separation(in_lesion, in_rim),
-        "core_contrast": _separation(in_core, in_edge),
-        "halo": _separation(in_near, in_far),
-        "margin_slope": _mean(cosines),
-        "margin_alignment": _mean(cosines**2),
-        "margin_steepness": _separation(margin_steepness, _ascending(steepness, outline.far)),
-        "inner_steepness": _separation(_ascending(steepness, outline.core), _ascending(steepness, outline.rim)),
+        "edge_contrast": separation(in_edge, in_near),
+        "rim_contrast": separation(in_lesion, in_rim),
+        "core_contrast": separation(in_core, in_edge),
+        "halo": separation(in_near, in_far),
+        "margin_slope": mean(cosines),
+        "margin_alignment": mean(cosines**2),
+        "margin_steepness": separation(margin_steepness, ascending(steepness, outline.far)),
+        "inner_steepness": separation(ascending(steepness, outline.core), ascending(steepness, outline.rim)),
         "inner_skew": inner_skew,
         "rim_skew": rim_skew,
         "spread": inner_spread / (inner_spread + rim_spread),
-        "grain": _mean(steepness.take(outline.inside_and_rim)) / (inner_spread + rim_spread),
-        "brightness": _relative(_quantile(in_lesion), around),
-        "low_brightness": _relative(_quantile(in_lesion, 0.2), around),
-        "edge_brightness": _relative(_quantile(in_edge, 0.3), around),
+        "grain": mean(steepness.take(outline.inside_and_rim)) / (inner_spread + rim_spread),
+        "brightness": _relative(quantile(in_lesion), around),
+        "low_brightness": _relative(quantile(in_lesion, 0.2), around),
+        "edge_brightness": _relative(quantile(in_edge, 0.3), around),
         "variation": _relative(rim_spread, abs(around)),
     }
     if picture:  # in a volume, these mostly tell the plane in which it was acquired
         level = (gradient[0] / steepness) ** 2
         _, rows, columns = np.nonzero(outline.mask)
         downwards = outline.normal[0].take(outline.rim)
-        below, above = _ascending(flat, outline.rim[downwards < 0]), _ascending(flat, outline.rim[downwards > 0])
+        below, above = ascending(flat, outline.rim[downwards < 0]), ascending(flat, outline.rim[downwards > 0])
         measures |= {
-            "shadow": _separation(below, above),
-            "inner_level": _mean(level.take(outline.core)),
-            "rim_level": _mean(level.take(outline.far)),
+            "shadow": separation(below, above),
+            "inner_level": mean(level.take(outline.core)),
+            "rim_level": mean(level.take(outline.far)),
             "upright": (rows.std() + 1) / (rows.std() + columns.std() + 2),
         }
     return {name: float(value) for name, value in measures.items() if math.isfinite(value)}
@@ -213,40 +214,11 @@ def _blurred(values: Floats) -> Floats:
     return values
 
 
-def _mean(values: Floats) -> float:
-    known = values[np.isfinite(values)]
-    return float(known.sum()) / known.size if known.size else np.nan
-
-
-def _ascending(values: Floats, band: Ints) -> Floats:
-    """The `values` (pixels,) in `band` that are known, sorted."""
-    ascending = values.take(band)
-    ascending.sort()  # missing values go last
-    return ascending[: ascending.searchsorted(np.inf)]
-
-
-def _quantile(ascending: Floats, share: float = 0.5) -> float:
-    """As `numpy.quantile`, whose checks take far longer than this on so few values."""
-    if not ascending.size:
-        return np.nan
-    position = share * (len(ascending) - 1)
-    below, above = float(ascending[math.floor(position)]), float(ascending[math.ceil(position)])
-    return below + (above - below) * (position % 1)
-
-
 def _relative(first: float, second: float) -> float:
     """From -1 to 1, as `first` is far below or above `second`."""
     return (first - second) / (abs(first) + abs(second) + _TINY)
 
 
-def _spread_and_skew(ascending: Floats) -> tuple[float, float]:
-    low, middle, high = (_quantile(ascending, share) for share in (0.05, 0.5, 0.95))
+def _spread_and_skew(in_order: Floats) -> tuple[float, float]:
+    low, middle, high = (quantile(in_order, share) for share in (0.05, 0.5, 0.95))
     return high - low + _TINY, (high + low - 2 * middle) / (high - low + _TINY)
-
-
-def _separation(values: Floats, ascending: Floats) -> float:
-    """The chance that one of `values` is above one of `ascending`. They are found faster if they ascend too."""
-    if not (values.size and ascending.size):
-        return np.nan
-    ranks = ascending.searchsorted(values, "left") + ascending.searchsorted(values, "right")
-    return int(ranks.sum()) / values.size / (2 * ascending.size)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Bools, Floats
-from ..stats.metrics import auc
+from .bands import ascending, mean, quantile, separation
 
 _TINY = 1e-9
 _FACING = 0.7  # the cosine of 45 degrees
@@ -33,19 +33,19 @@ def measure_surroundings(values: Floats, mask: Bools, width: int) -> dict[str, f
 
 def _rim(values: Floats, distance: Floats) -> dict[str, float]:
     """Brightness against the rim."""
-    inside, rim = values[distance < 0], values[_band(distance, 0, 1)]
-    edge, near, far = (values[_band(distance, low, low + 0.5)] for low in (-0.5, 0, 0.5))
-    core = values[distance <= np.median(distance[distance < 0])]
+    inside, rim = ascending(values, distance < 0), ascending(values, _band(distance, 0, 1))
+    edge, near, far = (ascending(values, _band(distance, low, low + 0.5)) for low in (-0.5, 0, 0.5))
+    core = ascending(values, distance <= np.median(distance[distance < 0]))
     return {
-        "rim_Median": _quantile(rim),
-        "rim_Spread": _quantile(rim, 0.75) - _quantile(rim, 0.25),
-        "rim_Contrast": _quantile(inside) - _quantile(rim),
-        "rim_PeakContrast": _quantile(inside, 0.9) - _quantile(rim),
-        "rim_EdgeContrast": _quantile(edge) - _quantile(near),
-        "rim_CoreContrast": _quantile(core) - _quantile(edge),
-        "rim_Halo": _quantile(near) - _quantile(far),
-        "rim_Separation": _separation(inside, rim),
-        "rim_EdgeSeparation": _separation(edge, near),
+        "rim_Median": quantile(rim),
+        "rim_Spread": quantile(rim, 0.75) - quantile(rim, 0.25),
+        "rim_Contrast": quantile(inside) - quantile(rim),
+        "rim_PeakContrast": quantile(inside, 0.9) - quantile(rim),
+        "rim_EdgeContrast": quantile(edge) - quantile(near),
+        "rim_CoreContrast": quantile(core) - quantile(edge),
+        "rim_Halo": quantile(near) - quantile(far),
+        "rim_Separation": separation(inside, rim),
+        "rim_EdgeSeparation": separation(edge, near),
     }
 
 
@@ -53,16 +53,18 @@ def _margin(values: Floats, distance: Floats, normal: Floats) -> dict[str, float
     """The gradient across the outline."""
     gradient = np.array(np.gradient(values))
     steepness, slope = np.hypot(*gradient), (gradient * normal).sum(axis=0)
-    margin, rim = abs(distance) <= 0.2, _band(distance, 0.2, 1)
+    margin = abs(distance) <= 0.2
+    slopes, at_margin = ascending(slope, margin), ascending(steepness, margin)
+    in_lesion, in_rim = ascending(steepness, distance < 0), ascending(steepness, _band(distance, 0.2, 1))
     return {
-        "margin_LowSlope": _quantile(slope[margin], 0.25),
-        "margin_Slope": _quantile(slope[margin]),
-        "margin_HighSlope": _quantile(slope[margin], 0.9),
-        "margin_Agreement": _mean((slope / (steepness + _TINY))[margin]),
-        "margin_Steepness": _quantile(steepness[margin]),
-        "margin_InnerSteepness": _quantile(steepness[distance < 0]),
-        "margin_RimSteepness": _quantile(steepness[rim]),
-        "margin_Prominence": _separation(steepness[margin], steepness[rim]),
+        "margin_LowSlope": quantile(slopes, 0.25),
+        "margin_Slope": quantile(slopes),
+        "margin_HighSlope": quantile(slopes, 0.9),
+        "margin_Agreement": mean((slope / (steepness + _TINY))[margin]),
+        "margin_Steepness": quantile(at_margin),
+        "margin_InnerSteepness": quantile(in_lesion),
+        "margin_RimSteepness": quantile(in_rim),
+        "margin_Prominence": separation(at_margin, in_rim),
     }
 
 
@@ -80,7 +82,7 @@ def _layering(values: Floats, distance: Floats, normal: Floats, width: int) -> d
             "Level": down**2 / (down**2 + across**2 + _TINY),
         }
         measures |= {
-            f"layering_{scale}{place}{name}": _mean(each[band])
+            f"layering_{scale}{place}{name}": mean(each[band])
             for place, band in bands.items()
             for name, each in maps.items()
         }
@@ -89,32 +91,17 @@ def _layering(values: Floats, distance: Floats, normal: Floats, width: int) -> d
 
 def _depth(values: Floats, distance: Floats, normal: Floats) -> dict[str, float]:
     """Down the image, which in ultrasound is along the beam: a shadow or an enhancement behind the lesion."""
-    inside, rim = values[distance < 0], _band(distance, 0, 1)
+    inside, rim = ascending(values, distance < 0), _band(distance, 0, 1)
     above, below, beside = (
-        values[rim & side] for side in (normal[0] < -_FACING, normal[0] > _FACING, abs(normal[0]) <= _FACING)
+        ascending(values, rim & side) for side in (normal[0] < -_FACING, normal[0] > _FACING, abs(normal[0]) <= _FACING)
     )
     return {
-        "depth_BelowOverBeside": _separation(below, beside),
-        "depth_BelowOverAbove": _separation(below, above),
-        "depth_BelowOverLesion": _separation(below, inside),
-        "depth_BesideOverLesion": _separation(beside, inside),
+        "depth_BelowOverBeside": separation(below, beside),
+        "depth_BelowOverAbove": separation(below, above),
+        "depth_BelowOverLesion": separation(below, inside),
+        "depth_BesideOverLesion": separation(beside, inside),
     }
 
 
 def _band(distance: Floats, low: float, high: float) -> Bools:
     return (distance > low) & (distance <= high)
-
-
-def _mean(values: Floats) -> float:
-    return float(values.mean()) if values.size else np.nan
-
-
-def _quantile(values: Floats, share: float = 0.5) -> float:
-    return float(np.quantile(values, share)) if values.size else np.nan
-
-
-def _separation(first: Floats, second: Floats) -> float:
-    """The chance that a pixel of `first` is brighter than one of `second`."""
-    if not (first.size and second.size):
-        return np.nan
-    return float(auc(np.repeat([1.0, 0.0], [first.size, second.size]), np.concatenate([first, second])))

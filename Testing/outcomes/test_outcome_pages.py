@@ -18,6 +18,7 @@ def quickly(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0}, raising=False)  # starting workers would cost more
     monkeypatch.setitem(RECIPES, "default", replace(RECIPES["default"], folds=2, repeats=1, inner_folds=2))
+    monkeypatch.setattr("RadiomicsViTLib.study.permutation.PERMUTATIONS", 19)
 
 
 def test_the_page_on_outcomes_runs():

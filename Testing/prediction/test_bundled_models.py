@@ -24,7 +24,7 @@ from RadiomicsViTLib.prediction.predict import predict_lesion
 from RadiomicsViTLib.recipes.reading import read_recipe
 from RadiomicsViTLib.workflows.predictions import predict_lesions
 from Testing.Benchmarks import robustness
-from Testing.Benchmarks.manifests import write_manifests
+from Testing.Benchmarks.manifests import HOSPITALS, joined
 from Testing.cohort.cohorts import write_lines
 from Testing.imaging.dicom_writing import series, written
 from Testing.prediction.synthetic import mammogram, ultrasound
@@ -69,8 +69,10 @@ def test_each_file_is_small_follows_its_recipe_and_has_a_full_card(name):
 def test_each_model_is_calibrated_in_random_folds_and_flags_few_of_their_lesions(name, request, tmp_path):
     model = name
     if name == US:  # its own card has the figures at a hospital left out
-        write_manifests(request.getfixturevalue("data"), tmp_path)
-        model = rv.train(tmp_path / "ultrasound.csv", "diagnosis", recipe=US, folds=5, repeats=1).model
+        cohort = joined(request.getfixturevalue("data"), US, "hospital", HOSPITALS)
+        columns = ["patient_id", "lesion_id", "image", "mask", "diagnosis", "age"]
+        cohort[columns].to_csv(tmp_path / "us.csv", index=False)
+        model = rv.train(tmp_path / "us.csv", "diagnosis", recipe=US, folds=5, repeats=1, other_masks=()).model
     figures = figures_of(model)
     image_and_age = " without grade, IDH, MGMT, resection" if name == GLIOMA else ""
     for suffix in (image_and_age, " without clinical values"):
