@@ -78,6 +78,7 @@ def main():
     ]
     pytest = [*display, tools / "pytest", "--numprocesses=auto", "--dist=worksteal", "-ra", *sys.argv[1:]]
     variables = os.environ | {"MYPYPATH": "RadiomicsViT", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)  # else each process that a test starts would compile all it imports
     for command in [pytest] if sys.argv[1:] else [*checks, pytest]:
         if status := subprocess.run(command, cwd=ROOT, env=variables).returncode:
             return status
