@@ -12,7 +12,7 @@ from ..cohort.case import Case
 from ..cohort.manifest import Manifest
 from ..cohort.runner import RunSettings, run_cases
 from ..errors import Choice, RadiomicsViTError
-from ..measuring.measurement import Measurement, load_for, measure, measure_copy, measure_with_copies
+from ..measuring.measurement import Measurement, load_for, measure, measure_copies
 from ..measuring.recipe import InputRecipe
 from ..prediction.inputs import Measured
 from ..prediction.model import Model
@@ -175,12 +175,13 @@ def _measure_case(
 ) -> _MeasuredImage:
     image_recipe = recipe.for_view(case.view)
     lesion = load_for(image_recipe, case.image, case.mask, **case.options)
+    as_drawn = measure(lesion, image_recipe, rehearse=for_training)
+    of_copies = functools.partial(measure_copies, recipe=image_recipe, otherwise=as_drawn)
     styles = restyled_copies(lesion, image_recipe.regions) if for_training else {}
-    as_drawn, *restyled = measure_with_copies(lesion, list(styles.values()), image_recipe, rehearse=for_training)
-    copies = perturbed_copies(lesion, augmentation, seed, image_recipe.regions) if augmentation else ()
+    perturbed = perturbed_copies(lesion, augmentation, seed, image_recipe.regions) if augmentation else ()
     return _MeasuredImage(
         digest=content_digest(case.image),
         as_drawn=as_drawn,
-        copies=[measure_copy(copy, image_recipe, otherwise=as_drawn) for copy in copies],
-        styles=dict(zip(styles, restyled, strict=True)),
+        copies=[of_copies([copy])[0] for copy in perturbed],  # one at a time, since each holds a whole image
+        styles=dict(zip(styles, of_copies(list(styles.values())), strict=True)),
     )

@@ -1,6 +1,7 @@
 """One image of one lesion, measured as a recipe asks."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -76,44 +77,32 @@ def measure(lesion: Lesion, recipe: ImageRecipe, *, rehearse: bool = False) -> M
     Raises:
         RadiomicsViTError: for a 2D image where a 3D one is expected or the reverse, or a lesion that is too small.
     """
-    return measure_with_copies(lesion, (), recipe, rehearse=rehearse)[0]
-
-
-def measure_with_copies(
-    lesion: Lesion, copies: Sequence[Lesion], recipe: ImageRecipe, *, rehearse: bool = False
-) -> list[Measurement]:
-    """As `measure`, and after it as `measure_copy` for each of `copies`. For a small lesion that is much faster."""
-    if copies and (lesion.mask.size > _SMALL_BOX or looks_around(recipe)):
-        return _one_by_one(lesion, copies, recipe, rehearse)
-    try:
-        (first, *others), placed = _measure_together([lesion, *copies], recipe)
-    except RadiomicsViTError:
-        if not copies:
-            raise
-        return _one_by_one(lesion, copies, recipe, rehearse)
+    (measurement,), (placed,) = _measure_together([lesion], recipe)
     traits = measure_traits(lesion, recipe) | measure_kinds(lesion.acquisition, recipe)
-    return [replace(first, traits=traits | measure_appearance(placed, rehearse=rehearse)), *others]
+    return replace(measurement, traits=traits | measure_appearance(placed, rehearse=rehearse))
 
 
-def measure_copy(copy: Lesion, recipe: ImageRecipe, *, otherwise: Measurement) -> Measurement:
-    """Of an altered copy of a lesion, which is never checked and so has no traits.
+def measure_copies(copies: Sequence[Lesion], recipe: ImageRecipe, *, otherwise: Measurement) -> list[Measurement]:
+    """As `measure`, for altered copies of one lesion. They are never checked, and so have no traits.
 
-    The changed outline of a tiny lesion can be too small to measure. Then the result is `otherwise`.
+    Small ones share a batch. The lesion itself is never in it, so that training and prediction agree to the last digit.
+    The changed outline of a tiny lesion can be too small to measure, and gets `otherwise`.
     """
-    try:
-        (measurement,), _ = _measure_together([copy], recipe)
-    except RadiomicsViTError:
-        return otherwise
-    return measurement
+    is_small = all(copy.mask.size <= _SMALL_BOX for copy in copies) and not looks_around(recipe)
+    if len(copies) > 1 and is_small:
+        with suppress(RadiomicsViTError):  # one by one, it shows which of them cannot be measured
+            return _measure_together(copies, recipe)[0]
+    measurements = []
+    for copy in copies:
+        try:
+            measurements += _measure_together([copy], recipe)[0]
+        except RadiomicsViTError:
+            measurements.append(otherwise)
+    return measurements
 
 
-def _one_by_one(lesion: Lesion, copies: Sequence[Lesion], recipe: ImageRecipe, rehearse: bool) -> list[Measurement]:
-    as_drawn = measure(lesion, recipe, rehearse=rehearse)
-    return [as_drawn, *(measure_copy(copy, recipe, otherwise=as_drawn) for copy in copies)]
-
-
-def _measure_together(outlines: Sequence[Lesion], recipe: ImageRecipe) -> tuple[list[Measurement], Lesion]:
-    """The measurements, without traits, of `outlines` on one image; and the first outline on the model's grid."""
+def _measure_together(outlines: Sequence[Lesion], recipe: ImageRecipe) -> tuple[list[Measurement], list[Lesion]]:
+    """The measurements, without traits, of `outlines` on one image; and each outline on the model's grid."""
     geometry = outlines[0].image.geometry
     if recipe.dimensions not in (None, found := 2 if geometry.is_2d else 3):
         advice = "Give it the whole volume" if found == 2 else "Give it one slice"
@@ -134,7 +123,7 @@ def _measure_together(outlines: Sequence[Lesion], recipe: ImageRecipe) -> tuple[
         if not cubic or looks_around(recipe):
             solids = [normalised(on_model_grid(outline, recipe, cubic=True), recipe) for outline in outlines]
         wholes = extract_together(solids, mode="volume", settings=recipe.lesion_features)
-    return [_measurement(*parts, recipe) for parts in zip(outlines, prepared, tables, wholes, strict=True)], placed[0]
+    return [_measurement(*parts, recipe) for parts in zip(outlines, prepared, tables, wholes, strict=True)], placed
 
 
 def _measurement(

@@ -28,6 +28,7 @@ from ..imaging.segments import Label, Segment, choose_segments
 LESION = "Lesion"
 """The name of a new outline. It is saved as a plain mask, which every program reads."""
 _NAME_LENGTH = 80
+_WHITE = 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +88,8 @@ def open_image(case: Case, *, has_mask: bool, frame: Frame = None) -> OpenImage:
         except RadiomicsViTError as error:
             problem = error.cause
     image = image or scan.read(frame=frame)
+    if case.label is None and [outline.name for outline in outlines] == [str(_plain_value(scan, image.geometry))]:
+        outlines = [replace(outlines[0], name=LESION)]  # as it was called before it was saved
     spacing = case.spacing or (spacing_at(scan, outlines[0].box, None) if outlines else None)
     return OpenImage(case, scan, with_spacing(image, spacing), image.geometry, frame, outlines, others, problem)
 
@@ -150,16 +153,22 @@ def _label_value(value: float) -> int:
     return int(value) if value >= 1 and float(value).is_integer() else 1
 
 
+def _plain_value(scan: Scan, grid: Geometry) -> int:
+    """The label of a `LESION` in its file."""
+    is_picture = grid.shape[0] == 1 and not grid.placed and scan.upright == Turn()
+    return _WHITE if is_picture else 1
+
+
 def _write_labelmap(opened: OpenImage, outlines: Sequence[SavedSegment], folder: Path) -> Path:
     import SimpleITK as sitk
 
-    is_picture = opened.grid.shape[0] == 1 and not opened.grid.placed and opened.scan.upright == Turn()
-    values = [(255 if is_picture else 1) if outline.name == LESION else int(outline.name) for outline in outlines]
+    plain_value = _plain_value(opened.scan, opened.grid)
+    values = [plain_value if outline.name == LESION else int(outline.name) for outline in outlines]
     labels = np.zeros(opened.grid.shape, np.min_scalar_type(max(values)))
     for outline, value in zip(outlines, values, strict=True):
         labels[outline.box][outline.inside] = value
     # A picture of a mask is read with doubts, about blended edges and about which side is the lesion.
-    if is_picture and values == [255] and not labels[0, [0, 0, -1, -1], [0, -1, 0, -1]].any():
+    if values == [plain_value] == [_WHITE] and not labels[0, [0, 0, -1, -1], [0, -1, 0, -1]].any():
         sitk.WriteImage(sitk.GetImageFromArray(labels[0]), str(path := folder / "mask.png"))
     else:
         sitk.WriteImage(_as_stored(opened, labels).to_sitk(), str(path := folder / "mask.nrrd"), True, 1)

@@ -11,6 +11,7 @@ import importlib
 import itertools
 import json
 import logging
+import os
 import sys
 import time
 
@@ -263,6 +264,7 @@ def table(tool, by_slice, output, *files):
 
     The first is measured before the fork, so that the tool is loaded only once.
     """
+    os.environ["NUMBA_THREADING_LAYER"] = "workqueue"  # with its default, a forked process ends at the first loop
     first, *others = [(tool, by_slice, *pair) for pair in zip(files[::2], files[1::2], strict=True)]
     results = [features_of_files(*first)]
     if others:

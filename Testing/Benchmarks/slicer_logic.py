@@ -7,6 +7,7 @@ import argparse
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +103,59 @@ def large_lesions(logic):
         show(title, jobs, rounds=1)
 
 
+def tenfold_lesions(logic):
+    """The outliner, IBSI's set and separate parts, each on a usual input and on one of ten times the size."""
+    import RadiomicsViTLib as rv
+    from Testing.Benchmarks import tenfold
+    from Testing.Slicer import scenes
+
+    for times in (1, 10):
+        with tempfile.TemporaryDirectory() as scratch:
+            files = Path(scratch, "image.nii.gz"), Path(scratch, "mask.nii.gz")
+            box = [tuple(map(int, point.split(","))) for point in tenfold.scan(Path(scratch), times)["box"].split()]
+            image, mask = map(rv.read_image, files)
+            tenfold.metastases(Path(scratch), times)
+            liver, parts = map(rv.read_image, files)
+        volume, liver_volume = scenes.volume(image.array, np.eye(4)), scenes.volume(liver.array, np.eye(4))
+        in_ras, lesion = [(-x, -y, z) for z, y, x in box], mask.array == 1
+        nodes = volume, scenes.segmentation(volume, Lesion=lesion)
+        part_nodes = liver_volume, scenes.segmentation(liver_volume, Lesion=parts.array)
+        pairs = {
+            "outline": (partial(rv.outline, image, box=box), partial(logic.outline, volume, box=in_ras)),
+            "IBSI's set": (
+                partial(rv.extract, image, mask, label=1, feature_set="ibsi"),
+                partial(logic.extract, *nodes, featureSet="ibsi"),
+            ),
+            "features of separate parts": (
+                partial(rv.extract, liver, parts, "volume", split_lesions=True),
+                partial(logic.extract, *part_nodes, mode="volume", splitLesions=True),
+            ),
+        }
+        for title, (library, in_slicer) in pairs.items():
+            show(f"{title}, {times} times the usual size", {"the library alone": library, "logic": in_slicer}, rounds=2)
+        slicer.mrmlScene.Clear()
+
+
+def long_worklists(logic):
+    """Next saves a new outline and opens the following picture."""
+    from Testing.Slicer import cohort_files
+
+    for count in (500, 5000):
+        with tempfile.TemporaryDirectory() as scratch:
+            manifest = cohort_files.write_bare_pictures(Path(scratch), count, manifest=True)[0] / "manifest.csv"
+            show(f"{count} cases", {"openWorklist": partial(logic.openWorklist, manifest)}, rounds=1)
+            logic.openCase()
+
+            def outline_and_go_on():
+                volume = logic.caseImages()[0][0]
+                logic.setCaseOutline(logic.outline(volume, box=((-39, -28, 0), (-67, -56, 0))))
+                logic.nextCase()
+
+            show(f"{count} cases", {"outline, and nextCase": outline_and_go_on}, rounds=5)
+            logic.closeCase(save=False)
+        slicer.mrmlScene.Clear()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds glioma/whole")
@@ -114,6 +168,9 @@ def main():
     small_lesion(RadiomicsViTLogic(), arguments.rounds)
     slicer.mrmlScene.Clear()
     large_lesions(RadiomicsViTLogic())
+    slicer.mrmlScene.Clear()
+    tenfold_lesions(RadiomicsViTLogic())
+    long_worklists(RadiomicsViTLogic())
 
 
 if __name__ == "__main__":

@@ -66,13 +66,16 @@ def test_each_file_is_small_follows_its_recipe_and_has_a_full_card(name):
 
 
 @pytest.mark.parametrize("name", PINNED)
-def test_each_model_is_calibrated_in_random_folds_and_flags_few_of_their_lesions(name, request, tmp_path):
+def test_each_model_is_calibrated_in_random_folds_and_flags_few_of_their_lesions(name, request, tmp_path, monkeypatch):
     model = name
     if name == US:  # its own card has the figures at a hospital left out
         cohort = joined(request.getfixturevalue("data"), US, "hospital", HOSPITALS)
         columns = ["patient_id", "lesion_id", "image", "mask", "diagnosis", "age"]
         cohort[columns].to_csv(tmp_path / "us.csv", index=False)
-        model = rv.train(tmp_path / "us.csv", "diagnosis", recipe=US, folds=5, repeats=1, other_masks=()).model
+        # This recipe learns nothing from restyled outlines or from other masks. Scoring them takes most of the time.
+        monkeypatch.setattr("RadiomicsViTLib.data.lesions.restyled_copies", lambda *_: {})
+        options = {"folds": 5, "repeats": 1, "other_masks": (), "run": RunSettings(workers=0)}
+        model = rv.train(tmp_path / "us.csv", "diagnosis", recipe=US, **options).model
     figures = figures_of(model)
     image_and_age = " without grade, IDH, MGMT, resection" if name == GLIOMA else ""
     for suffix in (image_and_age, " without clinical values"):

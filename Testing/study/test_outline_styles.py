@@ -9,7 +9,7 @@ from scipy import ndimage
 import RadiomicsViTLib as rv
 from RadiomicsViTLib.cohort.runner import RunSettings
 from RadiomicsViTLib.imaging.regions import load_lesion
-from RadiomicsViTLib.measuring.measurement import measure, measure_with_copies
+from RadiomicsViTLib.measuring.measurement import measure, measure_copies
 from RadiomicsViTLib.measuring.outline_styles import roughened, smoothed
 from RadiomicsViTLib.measuring.recipe import ImageRecipe
 from Testing.cohort.cohorts import write_lines
@@ -35,12 +35,11 @@ def test_outlines_that_are_measured_together_have_the_values_of_each_alone(radiu
     lesion = load_lesion(textured(mask.shape), mask, spacing=(0.8, 0.8, 2))
     recipe = ImageRecipe(voxel_mm=0.7, lesion_features=rv.FeatureSettings(families=("shape", "glcm")))
     copies = [smoothed(lesion), roughened(lesion)]
-    expected = [measure(outline, recipe, rehearse=True) for outline in (lesion, *copies)]
+    as_drawn, *expected = (measure(outline, recipe) for outline in (lesion, *copies))
     if radius == 3:  # a copy that is too small to measure gets the lesion's own values
         copies.append(lesion.with_region(lesion.box, np.pad([[[True]]], 3)))
-        expected.append(expected[0])
-    together = measure_with_copies(lesion, copies, recipe, rehearse=True)
-    assert together[0].traits == expected[0].traits
+        expected.append(as_drawn)
+    together = measure_copies(copies, recipe, otherwise=as_drawn)
     for ours, alone in zip(together, expected, strict=True):
         assert_same_tables(ours, alone, rtol=1e-9)
 

@@ -155,7 +155,8 @@ def test_steps_that_pipelines_share_are_fitted_once(monkeypatch):
     design, data = design_of(made_up(), {"extends": "fusco", "classifiers": RECIPES["fusco"].classifiers})
     fit_on(design, data, design.pipelines, 0)
     assert len(design.candidates) == 60
-    assert (calls.count("fit_preparation"), calls.count("_path")) == (1, selection.LASSO_FOLDS + 1)
+    paths = 2 * selection.LASSO_FOLDS + 1  # each fold's strong penalties, then those that could win; and all the rows
+    assert (calls.count("fit_preparation"), calls.count("_path")) == (1, paths)
     assert calls.count("synthetic_cases") <= 8
 
 

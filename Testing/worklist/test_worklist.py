@@ -83,7 +83,7 @@ def test_work_resumes_from_the_manifest_alone(manifest):
         "excluded for poor image quality",
     ]
     groups = again.open(again.find("B"))
-    assert groups[0][0].outlines[0].inside.sum() == drawn.sum()
+    assert [(saved.name, saved.inside.sum()) for saved in groups[0][0].outlines] == [("Lesion", drawn.sum())]
     again.save(groups, [None])
     again.set_status(again.find("C"), Status.TO_DO)
     assert [(entry.status, entry.reason) for entry in again.entries] == [("done", ""), ("done", ""), ("to do", "")]
