@@ -103,7 +103,7 @@ def current() -> Worklist:
         if _read is None or _read[0] != source:
             _read = source, modified, Worklist(mask_column=column, **settings.sourceKeywords())
         elif _read[1] != modified:
-            _read[2].reload()
+            _read[2].refresh()
             _read = source, modified, _read[2]
     return _read[2]
 

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,7 @@ class Drawing:
 class Worklist:
     """The cases of a manifest, for one reader. The manifest is the only record, so work can resume at any time.
 
-    Every change first reads the manifest again, and so keeps what others have written meanwhile.
+    Every change starts from the manifest as it is then, and so keeps what others have written meanwhile.
 
     Args:
         mask_column: where this reader's outlines go. Another than `mask` is a further reader's, who sees no others.
@@ -76,9 +77,19 @@ class Worklist:
         self.is_first_reader = column_key(self.mask_column) == FIRST_READER
         if not self.is_first_reader and not column_key(self.mask_column).startswith(FIRST_READER):
             self._refuse_unless_masks()
-        self.reload()
+        self._content: bytes | None = None
+        self.refresh()
 
-    def reload(self) -> None:
+    def refresh(self) -> None:
+        """Read the manifest again, if it has changed."""
+        content = None
+        with suppress(OSError):  # reading it as a manifest says what is wrong
+            content = self.path.read_bytes()
+        if content is None or content != self._content:
+            self._read()
+            self._content = content
+
+    def _read(self) -> None:
         self.manifest = read_manifest(self.path, mask_column=self.mask_column, need_masks=False, **self._reading)
         positions = defaultdict(list)
         for position, case in enumerate(self.manifest.cases):
@@ -154,7 +165,7 @@ class Worklist:
         Raises:
             RadiomicsViTError: if that cannot be done. The manifest is then as it was.
         """
-        self.reload()
+        self.refresh()
         statuses, changes, written = self._statuses(), defaultdict[int, dict[str, str]](dict), []
         for images, drawing in zip(groups, drawings, strict=True):
             positions = [self._position_of(opened.case) for opened in images]
@@ -188,7 +199,7 @@ class Worklist:
 
     def set_status(self, entry: Entry, status: Status, *, reason: str = "", note: str = "") -> None:
         """Mark a case. An exclusion needs one of `EXCLUSION_REASONS`; the free `note` never reaches a report."""
-        self.reload()
+        self.refresh()
         entry = self.find(*entry.key)
         if Status.EXCLUDED in (status, entry.status) and not self.is_first_reader:
             raise RadiomicsViTError("Only the first reader can exclude a case from the study, or take it back.")
@@ -271,4 +282,4 @@ class Worklist:
         if changes:
             by_row = {self.manifest.cases[position].row: cells for position, cells in changes.items()}
             change_cells(self.path, by_row, self.manifest.table.format)
-            self.reload()
+            self.refresh()

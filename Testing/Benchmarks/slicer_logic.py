@@ -143,7 +143,7 @@ def long_worklists(logic):
     for count in (500, 5000):
         with tempfile.TemporaryDirectory() as scratch:
             manifest = cohort_files.write_bare_pictures(Path(scratch), count, manifest=True)[0] / "manifest.csv"
-            show(f"{count} cases", {"openWorklist": partial(logic.openWorklist, manifest)}, rounds=1)
+            logic.openWorklist(manifest)
             logic.openCase()
 
             def outline_and_go_on():

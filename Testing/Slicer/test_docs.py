@@ -12,6 +12,12 @@ def snippets(page):
     return re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs" / page).read_text("utf-8"), re.DOTALL)
 
 
+def quickly(example, folder):
+    """`example`, with fewer folds in its study."""
+    recipe = cohort_files.write_recipe(folder / "quick.json", cohort_files.QUICK_STUDY)
+    return example.replace('outcome="diagnosis"', f'outcome="diagnosis", recipe={recipe!r}')
+
+
 def test_the_console_examples_run(tmp_path):
     names, one_patient = {}, snippets("slicer-python.md")[0]
     (tmp_path / "home").mkdir()
@@ -24,9 +30,7 @@ def test_the_worklist_example_leads_from_bare_pictures_to_the_worst_miss(tmp_pat
     scans, outcomes = cohort_files.write_bare_pictures(tmp_path, 20)
     boxes = {f"case{number:03}": ((-39, -28, 0), (-67, -56, 0)) for number in range(1, 20)}
     names = {"scans": scans, "outcomes": outcomes, "manifest": scans / "manifest.csv", "boxes": boxes}
-    example = snippets("slicer-python.md")[2]
-    quick = cohort_files.write_recipe(tmp_path / "quick.json", cohort_files.QUICK_STUDY)
-    exec(example.replace('outcome="diagnosis"', f'outcome="diagnosis", recipe={quick!r}'), names)
+    exec(quickly(snippets("slicer-python.md")[2], tmp_path), names)
     assert names["worst"].patient == "case006" and names["study"].summary[0].startswith("19 patients")
     assert rv.read_manifest(names["manifest"]).table["outlined_by"].texts == ["", *["box"] * 19]
 
@@ -34,7 +38,7 @@ def test_the_worklist_example_leads_from_bare_pictures_to_the_worst_miss(tmp_pat
 def test_the_cohort_example_leads_from_a_folder_to_a_model(tmp_path, logic, python_slicer):
     scans, outcomes = cohort_files.write_scans(tmp_path, 20)
     names = {"logic": logic, "scans": scans, "outcomes": outcomes, "manifest": scans / "manifest.csv"}
-    exec(snippets("slicer-python.md")[1], names)
+    exec(quickly(snippets("slicer-python.md")[1], tmp_path), names)
     study, files = names["study"], (scans / "007.nii.gz", scans / "007_mask.nii.gz")
     assert names["result"].probability == rv.predict(*files, model=study.model, clinical={"age": 63}).probability
 
