@@ -45,7 +45,8 @@ def train_ensemble(
     rng = np.random.default_rng(seed)
     tokeniser = fit_tokeniser(examples, training.scaling)
     regression, ridge = Ridge(examples, tokeniser, training.consistency), None
-    split, scaled, present = tokeniser.split, regression.scaled, regression.present
+    split = tokeniser.split
+    scaled, present = map(np.ascontiguousarray, (regression.scaled, regression.present))  # batches take whole rows
     if architecture.linear_path or training.distillation:
         weights, intercepts = zip(*(regression.fit(lesions, training.ridge) for lesions in kept), strict=True)
         ridge = (np.array(weights, np.float32), np.array(intercepts, np.float32)[:, None])
