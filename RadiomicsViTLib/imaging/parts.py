@@ -9,6 +9,8 @@ import numpy as np
 from ..arrays import Bools, Ints
 from .geometry import Box
 
+_VOXELS_AT_ONCE = 1 << 20  # islands can have a box as large as the scan, and copies of that would double the memory
+
 
 def survey_parts(mask: Bools) -> tuple[Ints, Ints]:
     """The voxels in each part of a (z, y, x) mask, and the shape of the largest part's box."""
@@ -35,9 +37,13 @@ def find_parts(mask: Bools) -> list[tuple[Box, Bools]]:
 def _runs(mask: Bools) -> tuple[Ints, Ints, Ints]:
     """Where each run starts and stops in a flattened copy of the mask, and the first run of its part."""
     depth, height, width = np.add(mask.shape, (0, 1, 1)).tolist()  # an empty row and column keep the ends apart
-    flat = np.zeros(depth * height * width + 1, bool)
-    flat[1:].reshape(depth, height, width)[:, :-1, :-1] = mask
-    starts, stops = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2).T
+    slices_at_once, edges = max(_VOXELS_AT_ONCE // (height * width), 1), []
+    for first in range(0, depth, slices_at_once):
+        slab = mask[first : first + slices_at_once]
+        flat = np.zeros(len(slab) * height * width + 1, bool)
+        flat[1:].reshape(len(slab), height, width)[:, :-1, :-1] = slab
+        edges.append(np.flatnonzero(flat[1:] != flat[:-1]) + first * height * width)
+    starts, stops = np.concatenate(edges).reshape(-1, 2).T
 
     # A run touches those that overlap it, or meet it at a corner, in the next row and in three rows of the next slice.
     shifts = width * np.array([[1], [height - 1], [height], [height + 1]])

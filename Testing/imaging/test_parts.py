@@ -29,6 +29,13 @@ def test_parts_are_those_that_scipy_labels(shape, share, seed):
     assert all(len(set(labels[box][inside])) == 1 for box, inside in parts)
 
 
+def test_a_part_is_followed_from_one_slab_of_slices_into_the_next(monkeypatch):
+    mask = np.random.default_rng(0).random((9, 7, 8)) < 0.12
+    monkeypatch.setattr("RadiomicsViTLib.imaging.parts._VOXELS_AT_ONCE", 150)  # two slices
+    labels, _ = ndimage.label(mask, np.ones((3, 3, 3)))
+    assert survey_parts(mask)[0].tolist() == np.bincount(labels.ravel())[1:].tolist()
+
+
 def near(inside, mm):
     distance = ndimage.distance_transform_edt(~inside, sampling=SPACING[::-1])
     return (distance > 0) & (distance <= mm)
