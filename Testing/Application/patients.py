@@ -132,6 +132,8 @@ def the_panel_keeps_its_width_and_every_tool_fits_a_small_screen(folder):
     # The Data Probe is still as tall as an earlier test's mouse has made it, by resting on an outline.
     slicer.util.getNode("Crosshair").SetCursorPositionInvalid()
     slicer.modules.DataProbeInstance.infoWidget.displayableManagerInfo.hide()
+    slicer.modules.sequences.setToolBarVisible(False)  # an earlier test's series has brought it out
+    module.pause()
     views = slicer.app.layoutManager().viewport()
     width = views.width
     click(module.inputs.outlineButton)
