@@ -46,7 +46,8 @@ def train_ensemble(
     tokeniser = fit_tokeniser(examples, training.scaling)
     regression, ridge = Ridge(examples, tokeniser, training.consistency), None
     split = tokeniser.split
-    scaled, present = map(np.ascontiguousarray, (regression.scaled, regression.present))  # batches take whole rows
+    # Batches take whole rows, which is faster where each lies in one piece.
+    scaled, present = np.ascontiguousarray(regression.scaled), np.ascontiguousarray(regression.present)
     if architecture.linear_path or training.distillation:
         weights, intercepts = zip(*(regression.fit(lesions, training.ridge) for lesions in kept), strict=True)
         ridge = (np.array(weights, np.float32), np.array(intercepts, np.float32)[:, None])
