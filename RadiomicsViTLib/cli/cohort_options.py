@@ -46,7 +46,7 @@ def add_run_options(parser: "argparse._ActionsContainer") -> None:
         default="bar",
         help="how to show progress; json is for another program",
     )
-    add("--stop-file", type=Path, metavar="FILE", help="stop, as after Ctrl-C, as soon as this file exists")
+    add("--stop-file", type=Path, metavar="FILE", help="stop once this file exists; a study first ends its fold")
 
 
 def load_manifest(
